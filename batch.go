@@ -17,12 +17,14 @@ type batch struct {
 	tasks   []*task
 	running []*task
 
-	// Once a call waits for a decision, those that may not overtake it are held.
-	holdWrites, holdAll bool
-	failure             error // ends the run; no more calls start
+	hold
+	failure error // ends the run; no more calls start
 
 	early *earlyStart
 }
+
+// hold says which calls may not overtake one that waits for a decision.
+type hold struct{ holdWrites, holdAll bool }
 
 // earlyStart keeps back the results of reads until their reply turns out whole.
 type earlyStart struct {
@@ -53,7 +55,7 @@ func (b *batch) calls() []Call {
 }
 
 func (b *batch) newTask(call Call) *task {
-	tool := b.gate.byName[call.Name]
+	tool := b.gate.target(call)
 	t := &task{call: call, alone: tool != nil && tool.runsAlone(), done: make(chan struct{})}
 	b.tasks = append(b.tasks, t)
 	return t
@@ -104,7 +106,10 @@ func (b *batch) admit(t *task) (*admission, error) {
 		return nil, err
 	}
 	if (b.holdAll || b.holdWrites && t.alone) && a.past.decision == nil {
-		return nil, &PauseError{}
+		if a.outcome != nil || a.tool.Forwards == nil {
+			return nil, &PauseError{}
+		}
+		a.hold = hold{true, true} // It runs only so that its inner call is screened.
 	}
 	if a.outcome == nil {
 		if err := g.pace(b.ctx, a); err != nil {

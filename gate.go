@@ -82,6 +82,15 @@ func (g *gate) permits(t *Tool) bool {
 	})
 }
 
+// target returns the tool that will do a call's work, or nil.
+func (g *gate) target(call Call) *Tool {
+	tool := g.byName[call.Name]
+	if tool != nil && tool.Forwards != nil {
+		return cmp.Or(g.byName[tool.Forwards(call)], tool)
+	}
+	return tool
+}
+
 // admission is the gate's work on one call.
 type admission struct {
 	call Call // with its final arguments, once they are checked
@@ -92,6 +101,7 @@ type admission struct {
 	destination string
 	knownLink   bool
 	rules       []*Rule // those that match
+	hold        hold    // on its inner calls
 	// outcome is set if the call is settled without its handler.
 	outcome *ToolResult
 }

@@ -40,11 +40,12 @@ type callState struct {
 	approval *Pending  // the question that was approved
 	edited   JSON      // the approver's arguments
 
-	start     *Start
-	arguments JSON // as the handler got them
-	attempts  int
-	result    *ToolResult
-	shown     string // what the model read, if not the result's text
+	start       *Start
+	arguments   JSON // as the handler got them
+	attempts    int
+	checkpoints []JSON
+	result      *ToolResult
+	shown       string // what the model read, if not the result's text
 }
 
 // cutOff reports whether the call is a write that started and never reported back.
@@ -114,6 +115,9 @@ func (l *ledger) apply(r *Record) {
 		l.answered(l.thread(r.Parent), r.Shown)
 	case KindValue:
 		l.values[r.Text] = r.Data
+	case KindCheckpoint:
+		c := l.call(r.Parent)
+		c.checkpoints = append(c.checkpoints, r.Data)
 	case KindEnd:
 		l.end = new(*r)
 		l.turn.spent.time += r.Duration
@@ -200,7 +204,7 @@ func (l *ledger) started(r *Record) {
 
 func (l *ledger) result(result *ToolResult) {
 	c := l.call(result.CallID)
-	c.result, c.pending, c.decision = result, nil, nil
+	c.result, c.pending, c.decision, c.checkpoints = result, nil, nil, nil
 	if result.Uncertain {
 		l.doubted[result.Name] = result.CallID
 	}

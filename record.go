@@ -18,23 +18,24 @@ type Kind string
 
 // The kinds that are stored.
 const (
-	KindRun      Kind = "run"      // the run begins: Principal
-	KindMeta     Kind = "meta"     // the caller's own settings: Data
-	KindHistory  Kind = "history"  // the history is replaced, on import or compaction: Messages, and Text says why
-	KindPrompt   Kind = "prompt"   // a user's turn begins: Message
-	KindNudge    Kind = "nudge"    // we correct the model: Message
-	KindPreamble Kind = "preamble" // the system prompt and definitions from here on: Preamble
-	KindReply    Kind = "reply"    // Message, Model, Stop, Text (the provider's word), Usage, Duration, Choice, OneCall
-	KindCall     Kind = "call"     // a call that no reply holds, such as a script's: Call
-	KindPending  Kind = "pending"  // a call waits for a decision: Pending
-	KindDecision Kind = "decision" // Decision
-	KindStarted  Kind = "started"  // a handler is about to run: Call with its final arguments, Start
-	KindResult   Kind = "result"   // Result, whole; Duration
-	KindDiscard  Kind = "discard"  // a reply failed: forget its deltas, and the reads that it started early
-	KindAnswered Kind = "answered" // a reply's results go to the model: Shown
-	KindValue    Kind = "value"    // a handler kept a value: Text (its key), Data
-	KindWarning  Kind = "warning"  // Text
-	KindEnd      Kind = "end"      // the run stops: Status, Text (the error), Data, Waiting, Duration
+	KindRun        Kind = "run"        // the run begins: Principal
+	KindMeta       Kind = "meta"       // the caller's own settings: Data
+	KindHistory    Kind = "history"    // the history is replaced, on import or compaction: Messages, and Text says why
+	KindPrompt     Kind = "prompt"     // a user's turn begins: Message
+	KindNudge      Kind = "nudge"      // we correct the model: Message
+	KindPreamble   Kind = "preamble"   // the system prompt and definitions from here on: Preamble
+	KindReply      Kind = "reply"      // Message, Model, Stop, Text (the provider's word), Usage, Duration, Choice, OneCall
+	KindCall       Kind = "call"       // a call that no reply holds, such as a script's: Call
+	KindPending    Kind = "pending"    // a call waits for a decision: Pending
+	KindDecision   Kind = "decision"   // Decision
+	KindStarted    Kind = "started"    // a handler is about to run: Call with its final arguments, Start
+	KindResult     Kind = "result"     // Result, whole; Duration
+	KindDiscard    Kind = "discard"    // a reply failed: forget its deltas, and the reads that it started early
+	KindAnswered   Kind = "answered"   // a reply's results go to the model: Shown
+	KindValue      Kind = "value"      // a handler kept a value: Text (its key), Data
+	KindCheckpoint Kind = "checkpoint" // the handler of Parent noted a step, to repeat it on resume: Data
+	KindWarning    Kind = "warning"    // Text
+	KindEnd        Kind = "end"        // the run stops: Status, Text (the error), Data, Waiting, Duration
 )
 
 // The kinds that are only streamed. Their Seq is zero.

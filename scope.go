@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -107,6 +108,23 @@ func (s *Scope) Load(key string) (value JSON) {
 	return value
 }
 
+// Checkpoint adds a value to this call's own list in the run's log. A handler
+// that runs again reads the list to decide as it did before.
+func (s *Scope) Checkpoint(value JSON) error {
+	if s.admission == nil || !value.IsValid() {
+		return errors.New("a checkpoint needs a call, and a value that is JSON")
+	}
+	return s.gate.record(Record{Kind: KindCheckpoint, Parent: s.admission.call.ID, Data: value.Clone()})
+}
+
+// Checkpoints returns those of the earlier attempts at this call, in order.
+func (s *Scope) Checkpoints() []JSON {
+	if s.admission == nil {
+		return nil
+	}
+	return slices.Clone(s.admission.past.checkpoints)
+}
+
 // Call makes an inner call and waits for it; see [Scope.Start].
 func (s *Scope) Call(name string, arguments JSON) (ToolResult, error) {
 	return s.Start(name, arguments)()
@@ -140,6 +158,7 @@ func (s *Scope) submit(call Call) (*task, error) {
 	}
 	if s.inner == nil {
 		s.inner = s.gate.newBatch(s.ctx)
+		s.inner.hold = s.admission.hold
 	}
 	parent := s.admission.call.ID
 	call.ID = parent + "." + strconv.Itoa(len(s.inner.tasks)+1)

@@ -87,6 +87,9 @@ type Tool struct {
 	Effect Effect
 	// Concurrent lets a tool that is not ReadOnly run beside other calls.
 	Concurrent bool
+	// Forwards is for a Delegating tool that passes each call on to one other
+	// tool. It names that tool, and the call is scheduled as a call to it would be.
+	Forwards func(call Call) string
 	// NeedsApproval asks before each call, unless a [Rule] allows it.
 	NeedsApproval bool
 	// Check rejects arguments that the schema cannot. It runs before any
