@@ -130,3 +130,12 @@ var stopWords = []string{
 	"ve", "want", "was", "we", "were", "what", "when", "where", "which", "who", "why", "will", "with",
 	"would", "you", "your",
 }
+
+// Spell writes an identifier such as getUser_byID as words, for an embedding model.
+func Spell(identifier string) string {
+	var words []string
+	for word := range Words(identifier) {
+		words = append(words, splitCase(word)...)
+	}
+	return strings.Join(words, " ")
+}
