@@ -1,6 +1,7 @@
 package toolpost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,12 @@ func (a *Agent) run(ctx context.Context, in *input) (*Result, error) {
 	if in.prompt == "" && len(in.media) == 0 && !in.mustExist {
 		return unopened(fmt.Errorf("%w: the prompt is empty", ErrConfig))
 	}
-	r, err := openRun(ctx, a.Journal, a.Policy, a.Logger, in)
+	policy := a.Policy
+	if window := a.Model.Info().Window; policy.MaxResult == 0 && window > 0 && window < 50_000 {
+		// One result may take a quarter of a small context, and one step's results half.
+		policy.MaxResult, policy.MaxStepResults = min(window, defaultMaxResult), cmp.Or(policy.MaxStepResults, 2*window)
+	}
+	r, err := openRun(ctx, a.Journal, policy, a.Logger, in)
 	if err != nil {
 		return unopened(err)
 	}

@@ -42,7 +42,10 @@ type Verdict string
 
 // The verdicts. The zero value decides nothing.
 const (
-	Approved Verdict = "approved" // run the call, or run it again
+	Approved Verdict = "approved" // run the call
+	// Repeated runs a call although it, or one like it, may have run. Approved is
+	// not enough for that, so an approval sent twice never repeats a write.
+	Repeated Verdict = "repeated"
 	Denied   Verdict = "denied"   // skip it
 	Supplied Verdict = "supplied" // take Output as its result
 )
@@ -60,6 +63,17 @@ type Decision struct {
 	// By records who decided.
 	By string `json:"by,omitempty"`
 }
+
+// Approve returns the decision that lets the call run, for someone who has seen
+// the question: [Repeated] if it may have run, and otherwise [Approved].
+func (p Pending) Approve(by string) Decision {
+	if p.Reason == MayHaveRun {
+		return Decision{Call: p.ID, Verdict: Repeated, By: by}
+	}
+	return Decision{Call: p.ID, Verdict: Approved, By: by}
+}
+
+func (v Verdict) runs() bool { return v == Approved || v == Repeated }
 
 // Approver decides on a call while the run waits. The zero Decision leaves the
 // call pending, which pauses the run. It may be called concurrently.
@@ -100,7 +114,7 @@ func (g *gate) question(a *admission, ask *Rule, allowed bool) *Pending {
 	case a.call.Caution != "":
 		q.Detail = "The provider warns: " + a.call.Caution
 	case ask != nil:
-		q.Routine, q.Detail = true, ask.Reason
+		q.Routine, q.Detail = true, cmp.Or(ask.Reason, "A rule asks about this call.")
 	case tool.NeedsApproval && !allowed:
 		q.Routine = true
 	default:
@@ -132,7 +146,7 @@ func (g *gate) ask(ctx context.Context, a *admission, q *Pending) error {
 			return fmt.Errorf("asking about %s: %w", q.Name, err)
 		}
 	}
-	if d.Verdict == "" && !q.expired() {
+	if (d.Verdict == "" || d.Verdict == Approved && q.Reason != NeedsApproval) && !q.expired() {
 		return &PauseError{Pending: []Pending{*q}}
 	}
 	d.Call = q.ID
@@ -141,8 +155,7 @@ func (g *gate) ask(ctx context.Context, a *admission, q *Pending) error {
 
 func (p *Pending) expired() bool { return !p.Expires.IsZero() && time.Now().After(p.Expires) }
 
-// decide records decisions, all or none. Only a question that has been put can
-// be answered, so an approval sent twice never covers a later doubt.
+// decide records decisions, all or none. Only a question that has been put can be answered.
 func (r *run) decide(decisions ...Decision) error {
 	records := make([]Record, len(decisions))
 	for i, d := range decisions {
@@ -152,9 +165,11 @@ func (r *run) decide(decisions ...Decision) error {
 			return fmt.Errorf("%s: %w", d.Call, ErrNotPending)
 		case past.pending.expired():
 			d = Decision{Call: d.Call, Verdict: Denied, Reason: "the request for approval expired"}
-		case d.Verdict != Approved && d.Verdict != Denied && d.Verdict != Supplied:
+		case d.Verdict == Approved && past.pending.Reason == MayHaveRun:
+			return fmt.Errorf("%s may have run, so an approval is not enough; repeat it, deny it or supply its result: %w", d.Call, ErrNotPending)
+		case !d.Verdict.runs() && d.Verdict != Denied && d.Verdict != Supplied:
 			return fmt.Errorf("%w: the decision on %s has no verdict", ErrConfig, d.Call)
-		case d.Verdict == Approved && past.pending.Reason == NeedsOutput:
+		case d.Verdict.runs() && past.pending.Reason == NeedsOutput:
 			return fmt.Errorf("%w: %s has no handler, so supply the output of %s or deny it", ErrConfig, past.call.Name, d.Call)
 		case len(d.Arguments) > 0 && !d.Arguments.IsValid():
 			return fmt.Errorf("%w: the edited arguments of %s are not JSON", ErrConfig, d.Call)

@@ -166,7 +166,7 @@ func (l *ledger) decision(d *Decision) {
 	c := l.call(d.Call)
 	question := c.pending
 	c.pending = nil
-	if d.Verdict != Approved || question == nil {
+	if !d.Verdict.runs() || question == nil {
 		c.decision = d
 		return
 	}

@@ -13,9 +13,12 @@ import (
 	"github.com/toolpost/toolpost/internal/preview"
 )
 
-const readResultName = "read_result"
+const (
+	readResultName   = "read_result"
+	defaultMaxResult = 25_000
+)
 
-func (p *Policy) maxResult() int { return cmp.Or(p.MaxResult, 25_000) }
+func (p *Policy) maxResult() int { return cmp.Or(p.MaxResult, defaultMaxResult) }
 
 // show returns, by call id, the text that the model should read in place of
 // results that are empty, too large, or for arguments that a person edited.

@@ -32,7 +32,8 @@ type Policy struct {
 	// background jobs and sub-agents.
 	ToolTimeout time.Duration
 	// MaxResult is how many bytes of a result the model sees; the rest is behind
-	// read_result. The default is 25,000. A negative value lifts the cap.
+	// read_result. The default is 25,000, or less for a model with a small
+	// context. A negative value lifts the cap.
 	MaxResult int
 	// MaxStepResults is the same for all the results of one reply. The default
 	// is four times MaxResult.
