@@ -51,3 +51,7 @@ func Decide(decisions ...Decision) Option {
 
 // WithMeta stores the caller's own JSON in the run, as a [KindMeta] record.
 func WithMeta(meta JSON) Option { return func(in *input) { in.meta = meta } }
+
+// Watch shows a [Session]'s records as they happen, handlers' progress among
+// them. The run waits for watch, which must not call back into it.
+func Watch(watch func(Record)) Option { return func(in *input) { in.watch = watch } }

@@ -22,7 +22,8 @@ type Gate struct {
 // Session is one caller's use of a [Gate]. It remembers what the guard has seen,
 // large results and background jobs. It is safe for concurrent use.
 type Session struct {
-	run *run
+	run     *run
+	listing sync.Mutex // held while the tools are listed, which calls need not wait for
 
 	mu   sync.Mutex
 	gate *gate    // replaced, never changed, since calls may be using it
@@ -33,7 +34,7 @@ type Session struct {
 // keptResults is how many finished calls a session remembers.
 const keptResults = 256
 
-// Open begins a session. [As], [WithID] and [WithMeta] apply.
+// Open begins a session. [As], [WithID], [WithMeta] and [Watch] apply.
 func (g *Gate) Open(ctx context.Context, opts ...Option) (*Session, error) {
 	in := newInput("", opts)
 	r, err := openRun(ctx, g.Journal, g.Policy, g.Logger, in)
@@ -59,13 +60,15 @@ func (s *Session) ID() string { return s.run.id }
 // Tools lists the tools afresh and returns those to offer, with the gate's own
 // read_result and job_status, whose Group is "toolpost".
 func (s *Session) Tools(ctx context.Context) ([]*Tool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.listing.Lock()
+	defer s.listing.Unlock()
 	next := *s.gate
 	if err := next.refresh(ctx); err != nil {
 		return nil, err
 	}
+	s.mu.Lock()
 	s.gate = &next
+	s.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(next.tools), func(t *Tool) bool { return t.Hidden }), nil
 }
 

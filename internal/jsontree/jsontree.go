@@ -216,3 +216,11 @@ func AppendString(dst []byte, s string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, s) // The only error is the replacement itself.
 	return dst
 }
+
+// Text returns a string as it is, nothing for null, and any other value as JSON.
+func Text(v any) string {
+	if s, ok := v.(string); ok || v == nil {
+		return s
+	}
+	return string(Encode(v))
+}
