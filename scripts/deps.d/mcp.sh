@@ -1,5 +1,6 @@
 # Real MCP servers and clients, and the official conformance suite.
-have npm || apt_install nodejs npm
+conda_install node node 'nodejs=22' # The conformance suite needs 22 or later.
+PATH=$cache/node/bin:$PATH
 python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
 
 node_packages=(

@@ -1,0 +1,86 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/toolname"
+)
+
+// tool turns a server's definition into one of ours.
+func (u *upstream) tool(def *sdk.Tool) *toolpost.Tool {
+	t := &toolpost.Tool{
+		Name:         joinName(u.name, def.Name),
+		Description:  cmp.Or(def.Description, def.Title),
+		InputSchema:  encode(def.InputSchema),
+		OutputSchema: encode(def.OutputSchema),
+		Group:        u.name,
+		Handler: func(ctx context.Context, call toolpost.Call) (toolpost.Output, error) {
+			return u.call(ctx, def.Name, call.Arguments)
+		},
+	}
+	label(t, cmp.Or(def.Annotations, &sdk.ToolAnnotations{}), u.config.Trust)
+	return t
+}
+
+func joinName(server, tool string) string {
+	name := server + "__" + tool
+	if strings.Contains(server+"_", "__") { // Another server and tool could spell the same.
+		return toolname.Distinct(name, server+"\x00"+tool)
+	}
+	return toolname.Legal(name)
+}
+
+// encode sorts keys, since the SDK has lost their order and a prompt cache needs a steady one.
+func encode(v any) toolpost.JSON {
+	if v == nil {
+		return nil
+	}
+	text, _ := json.Marshal(v, json.Deterministic(true)) // It was decoded from JSON.
+	return text
+}
+
+// label applies a server's hints. Those of any server can add caution, and only
+// those of a trusted one can take it away.
+func label(t *toolpost.Tool, hints *sdk.ToolAnnotations, trusted bool) {
+	saysOpen := hints.OpenWorldHint != nil && *hints.OpenWorldHint
+	saysClosed := hints.OpenWorldHint != nil && !saysOpen
+
+	t.NeedsApproval, t.Concurrent = true, hints.ReadOnlyHint
+	t.Flow = toolpost.Untrusted | toolpost.Private | toolpost.Sends
+	if saysOpen && !hints.ReadOnlyHint {
+		t.Flow |= toolpost.Publishes
+	}
+	if !trusted {
+		return
+	}
+	if hints.ReadOnlyHint {
+		t.Effect, t.NeedsApproval = toolpost.ReadOnly, false
+	} else if hints.IdempotentHint {
+		t.Effect = toolpost.Idempotent
+	}
+	if saysClosed {
+		t.Flow = toolpost.Private
+	} else if hints.ReadOnlyHint && !saysOpen {
+		// A lookup stays with the trusted server, unless it can be pointed elsewhere.
+		server := t.Group
+		t.Destination = func(call toolpost.Call) string {
+			if address().Match(call.Arguments) {
+				return server
+			}
+			return ""
+		}
+	}
+}
+
+// address matches whatever could be a URL, a host name or an IP address.
+var address = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`:\\?/|\\u|[\pL\pN]\.\pL{2}|\d\.\d+\.\d`)
+})
