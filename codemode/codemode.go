@@ -4,6 +4,7 @@
 // A script runs in a child process, which is the running program started again.
 // This package takes it over before main, so there is nothing to install or to
 // call. Some other packages will have run their init functions by then.
+// One child is kept ready for the next script, for up to a minute.
 package codemode
 
 import (
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/codemode/internal/sandbox"
 	"github.com/toolpost/toolpost/internal/declare"
 	"github.com/toolpost/toolpost/search"
 )
@@ -64,6 +66,9 @@ func (s *toolset) Tools(ctx context.Context) ([]*toolpost.Tool, error) {
 		return nil, err
 	}
 	scope := toolpost.ScopeOf(ctx)
+	if scope.Model().Name != "" {
+		sandbox.Prepare() // While the model writes.
+	}
 	var declared []*toolpost.Tool
 	for _, t := range listed {
 		if forScripts(t) && scope.Permits(t) {

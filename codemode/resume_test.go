@@ -52,7 +52,7 @@ func (w *world) agent(journal toolpost.Journal) *toolpost.Agent {
 func approve(pending []toolpost.Pending) toolpost.Option {
 	var decisions []toolpost.Decision
 	for _, p := range pending {
-		decisions = append(decisions, toolpost.Decision{Call: p.ID, Verdict: toolpost.Approved})
+		decisions = append(decisions, p.Approve("test"))
 	}
 	return toolpost.Decide(decisions...)
 }

@@ -91,10 +91,11 @@ func (s *script) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.child, err = sandbox.Start(ctx); err != nil {
+	if s.child, err = sandbox.Take(ctx); err != nil {
 		return fmt.Errorf("the sandbox did not start: %w", err)
 	}
 	defer s.child.Close()
+	defer context.AfterFunc(ctx, s.child.Interrupt)()
 	s.child.Send(sandbox.Message{Op: sandbox.Run, Text: s.code, ID: first.Seed, Time: first.Time, Line: int64(s.limits.MaxMemory)})
 	for {
 		m, err := s.child.Receive()

@@ -189,12 +189,20 @@ func TestLabelsFollowKeptValuesAndStoredResults(t *testing.T) {
 	}
 }
 
-func BenchmarkScriptStart(b *testing.B) {
-	run := open(b, basics(), codemode.Config{}, toolpost.Policy{})
-	for b.Loop() {
-		if got := run(`return 1`); got.Text != "1" {
-			b.Fatal(got.Text)
-		}
+// BenchmarkScript times a whole run_code call, with and without time for the next child to get ready.
+func BenchmarkScript(b *testing.B) {
+	for name, rest := range map[string]time.Duration{"back-to-back": 0, "after-a-rest": 30 * time.Millisecond} {
+		b.Run(name, func(b *testing.B) {
+			run := open(b, basics(), codemode.Config{}, toolpost.Policy{})
+			for b.Loop() {
+				b.StopTimer()
+				time.Sleep(rest)
+				b.StartTimer()
+				if got := run(`return 1`); got.Text != "1" {
+					b.Fatal(got.Text)
+				}
+			}
+		})
 	}
 }
 

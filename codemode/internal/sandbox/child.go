@@ -37,9 +37,8 @@ type child struct {
 }
 
 func (c *child) serve() error {
-	_, _ = c.out.WriteString(greeting)
-	c.flush()
 	os.Clearenv()
+	debug.SetGCPercent(100) // It was off while the program's packages started.
 	debug.SetMaxStack(128 << 20)
 	vm, err := quickjs.NewVM()
 	if err != nil {
@@ -52,6 +51,16 @@ func (c *child) serve() error {
 		vm.Interrupt()
 	}()
 
+	if err := vm.RegisterHostFunc("host", c.host); err != nil {
+		return err
+	}
+	setUp, err := vm.EvalValue(prelude, quickjs.EvalGlobal)
+	if err != nil {
+		return err
+	}
+	compile("", 0) // The compiler sets itself up on first use.
+	_, _ = c.out.WriteString(greeting)
+
 	run := c.next()
 	if err := confine(uint64(run.Line)); err != nil {
 		return fmt.Errorf("the script cannot be confined: %w", err)
@@ -61,14 +70,7 @@ func (c *child) serve() error {
 		c.write(*fault)
 		return nil
 	}
-	if err := vm.RegisterHostFunc("host", c.host); err != nil {
-		return err
-	}
 	vm.SetMemoryLimit(uintptr(run.Line))
-	setUp, err := vm.EvalValue(prelude, quickjs.EvalGlobal)
-	if err != nil {
-		return err
-	}
 	main, err := vm.EvalValue(c.script.code, quickjs.EvalGlobal)
 	if err != nil {
 		return err

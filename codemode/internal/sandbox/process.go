@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -21,40 +20,40 @@ const (
 	greeting = "toolpost script sandbox ready\n"
 	// grace is how long an interrupted child has to say where it was.
 	grace = 60 * time.Millisecond
+	// startLimit ends a child that never gets as far as this package.
+	startLimit = 30 * time.Second
 )
 
 // ErrMemory means that the child died for lack of memory.
 var ErrMemory = errors.New("out of memory")
 
-// Process is the host's end of a child. One goroutine at a time uses it.
+// Process is the host's end of a child. One goroutine at a time sends and receives.
 type Process struct {
 	wire
-	child   *proc.Process
-	stderr  proc.Tail
-	pipes   []*os.File
-	unwatch func() bool
+	child  *proc.Process
+	stderr proc.Tail
+	pipes  []*os.File
 }
 
 // needsEnvironment is set once the program has failed to start without its variables.
 var needsEnvironment atomic.Bool
 
-// Start returns a child that waits for a [Run]. When ctx ends, the script is
-// interrupted and then killed.
+// launch returns a new child once it is ready.
 //
 // Go starts some of the program's own packages before this one. If they cannot
 // do without the environment, the child gets it, and drops it before the script runs.
-func Start(ctx context.Context) (*Process, error) {
+func launch() (*Process, error) {
 	if !needsEnvironment.Load() {
-		if p, err := start(ctx, nil); err == nil || ctx.Err() != nil {
-			return p, err
+		if p, err := start(nil); err == nil {
+			return p, nil
 		}
 	}
-	p, err := start(ctx, os.Environ())
+	p, err := start(os.Environ())
 	needsEnvironment.Store(err == nil)
 	return p, err
 }
 
-func start(ctx context.Context, env []string) (*Process, error) {
+func start(env []string) (*Process, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -70,13 +69,13 @@ func start(ctx context.Context, env []string) (*Process, error) {
 	}
 	p := &Process{wire: newWire(fromChild, toChild), pipes: []*os.File{toChild, fromChild}}
 	cmd := &exec.Cmd{Path: self, Args: []string{os.Args[0], childArgument}, Stdin: childIn, Stdout: childOut, Stderr: &p.stderr,
-		Env: append(env, "TZ=UTC", "GOMAXPROCS=1", "GOTRACEBACK=none")}
+		Env: append(env, "TZ=UTC", "GOMAXPROCS=1", "GOGC=off", "GOTRACEBACK=none")}
 	p.child, err = proc.Start(cmd)
 	childOut.Close()
 	if err != nil {
 		return nil, errors.Join(err, toChild.Close(), fromChild.Close())
 	}
-	p.unwatch = context.AfterFunc(ctx, func() { p.child.Stop(grace) })
+	defer time.AfterFunc(startLimit, p.child.Kill).Stop()
 	for line := ""; !strings.HasSuffix(line, greeting); {
 		if line, err = p.in.ReadString('\n'); err != nil {
 			defer p.Close()
@@ -121,9 +120,11 @@ func (p *Process) death(err error) error {
 	return fmt.Errorf("the script's process ended (%w) %s", errors.Join(p.child.Wait(), err), said)
 }
 
+// Interrupt asks the script to say where it is, and then kills the child.
+func (p *Process) Interrupt() { p.child.Stop(grace) }
+
 // Close kills the child and waits for it.
 func (p *Process) Close() {
-	p.unwatch()
 	p.child.Kill()
 	for _, pipe := range p.pipes {
 		pipe.Close()
