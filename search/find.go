@@ -121,17 +121,17 @@ func (v *view) search(ctx context.Context, call toolpost.Call) (toolpost.Output,
 }
 
 // show defines the first tool and as many more as there is room for, and mentions the rest.
-func (v *view) show(docs []int, room int) toolpost.Output {
-	var out toolpost.Output
+func (v *view) show(docs []int, room int) (out toolpost.Output) {
 	var defined, mentioned []string
 	for _, doc := range docs {
 		t := v.listed[doc]
-		if len(mentioned) == 0 {
+		switch {
+		case v.deferred && len(docs) <= 2*hitCount: // A result that loads tools can hold no text, so it is all or none.
+			defined, out.Reveals = append(defined, "Loaded "+t.Name+"."), append(out.Reveals, t.Name)
+			continue
+		case !v.deferred && len(mentioned) == 0:
 			definition := declare.Tool(t, v.config.ForScripts)
 			if room -= len(definition); room >= 0 || len(defined) == 0 {
-				if v.offered[doc].Deferred {
-					definition, out.Reveals = "Loaded "+t.Name+".", append(out.Reveals, t.Name)
-				}
 				defined = append(defined, definition)
 				continue
 			}
@@ -139,7 +139,7 @@ func (v *view) show(docs []int, room int) toolpost.Output {
 		mentioned = append(mentioned, t.Name+": "+summary(t.Description))
 	}
 	if len(mentioned) > 0 {
-		defined = append(defined, "More tools; search for a name to get its definition:\n"+fit(mentioned, "\n", groupRoom))
+		defined = append(defined, "Search for one of these names to get its definition:\n"+fit(mentioned, "\n", groupRoom))
 	}
 	out.Text = strings.Join(defined, "\n\n")
 	return out

@@ -8,7 +8,7 @@ import (
 )
 
 // Embedder turns text into vectors that lie close where meanings do.
-// Package search has implementations, and a cache to wrap them in.
+// Its public form is search.Embedder.
 type Embedder interface {
 	// EmbedDocuments returns one vector for each text, however many there are.
 	EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error)

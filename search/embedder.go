@@ -16,6 +16,14 @@ import (
 	"sync"
 )
 
+// Embedder turns text into vectors that lie close where meanings do. Package
+// embedding has one for each provider.
+type Embedder interface {
+	// EmbedDocuments returns one vector for each text, however many there are.
+	EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error)
+	EmbedQuery(ctx context.Context, text string) ([]float32, error)
+}
+
 // Cached keeps the vectors of documents in a file, so that each text is embedded
 // once. Queries are not kept. Give each model a file of its own; processes may
 // share one, and it can be deleted at any time.
@@ -29,7 +37,7 @@ const entryMark = "tpv1"
 
 // cacheBatch is how many new vectors are written at a time, so that little is
 // lost if a long job is interrupted.
-const cacheBatch = 4 * embedBatch
+const cacheBatch = 256
 
 type textHash = [sha256.Size]byte
 
