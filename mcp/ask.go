@@ -101,11 +101,11 @@ func question(q toolpost.Pending) *sdk.ElicitParams {
 }
 
 func decision(q toolpost.Pending, answer *sdk.ElicitResult) toolpost.Decision {
-	d := toolpost.Decision{Call: q.ID, Verdict: toolpost.Denied, By: "MCP client"}
+	const by = "MCP client"
 	if answer != nil && answer.Action == "accept" {
-		d.Verdict = toolpost.Approved
+		return q.Approve(by)
 	}
-	return d
+	return toolpost.Decision{Call: q.ID, Verdict: toolpost.Denied, By: by}
 }
 
 func refusal(q toolpost.Pending, reason string) toolpost.Decision {

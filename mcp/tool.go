@@ -1,13 +1,14 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	stdjson "encoding/json"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpost/toolpost"
@@ -43,8 +44,11 @@ func encode(v any) toolpost.JSON {
 	if v == nil {
 		return nil
 	}
-	text, _ := json.Marshal(v, json.Deterministic(true)) // It was decoded from JSON.
-	return text
+	var text bytes.Buffer
+	encoder := stdjson.NewEncoder(&text) // The SDK's numbers are of this package's type.
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // It was decoded from JSON.
+	return bytes.TrimSpace(text.Bytes())
 }
 
 // label applies a server's hints. Those of any server can add caution, and only
