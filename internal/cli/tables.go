@@ -1,0 +1,38 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func commands(a *app) []*cobra.Command {
+	return []*cobra.Command{
+		runCommand(a),
+		chatCommand(a),
+		demoCommand(a),
+		resumeCommand(a),
+		logsCommand(a),
+		replayCommand(a),
+		toolsCommand(a),
+	}
+}
+
+func toolsCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{
+		toolsListCommand(a),
+		toolsCallCommand(a),
+	}
+}
+
+// features run in this order: what sets flags, what adds tools, what wraps them.
+func features() []feature {
+	return []feature{
+		builtinFeature,
+		catalogueFeature,
+		policyFeature,
+		telemetryFeature,
+	}
+}
+
+func builtins() map[string]builtin {
+	return map[string]builtin{
+		"files": filesBuiltin,
+	}
+}

@@ -1,0 +1,129 @@
+// Package fakeapi is a scripted model behind all four wire protocols, for tests
+// and benchmarks. It shares no code with the providers.
+package fakeapi
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Protocols are the providers' names for the protocols.
+var Protocols = []string{"anthropic", "openai", "openai-chat", "gemini"}
+
+// Call is a call in a [Turn].
+type Call struct{ Name, Arguments string }
+
+// Turn is one reply.
+type Turn struct {
+	Text  string
+	Calls []Call
+	// Truncated ends it as if at the output limit.
+	Truncated bool
+	// Status, if set, is sent with Text as the body, in place of a reply.
+	Status int
+	// Wait is the time before the first event, and Pace the time before each one.
+	Wait, Pace time.Duration
+}
+
+// Say is a turn that answers.
+func Say(text string) Turn { return Turn{Text: text} }
+
+// Calls is a turn that calls tools, given as alternating names and arguments.
+// The calls of step s, from 1, get the ids call_s_1, call_s_2 and so on.
+func Calls(namesAndArguments ...string) (turn Turn) {
+	for pair := range slices.Chunk(namesAndArguments, 2) {
+		turn.Calls = append(turn.Calls, Call{pair[0], pair[1]})
+	}
+	return turn
+}
+
+// Script returns the reply to a request. step counts from 1.
+type Script func(step int, body []byte) Turn
+
+// ServeHTTP answers in the protocol of the request's path, always as a stream.
+func (script Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	if _, err := io.Copy(body, r.Body); err != nil {
+		return
+	}
+	// A reply is found again in later requests by the id of its first call, or else by its role.
+	step := 1 + max(bytes.Count(body.Bytes(), []byte(`"role":"assistant"`))+bytes.Count(body.Bytes(), []byte(`"role":"model"`)), lastStep(body.Bytes()))
+	turn := script(step, body.Bytes())
+	if turn.Status != 0 {
+		w.Header().Set("Retry-After-Ms", "1")
+		http.Error(w, turn.Text, turn.Status)
+		return
+	}
+	time.Sleep(turn.Wait)
+	w.Header().Set("Content-Type", "text/event-stream")
+	s := &stream{w: w, turn: turn, step: step, tokens: body.Len() / 4}
+	switch path := r.URL.Path; {
+	case strings.HasSuffix(path, "/messages"), strings.HasSuffix(path, "awPredict"):
+		s.anthropic()
+	case strings.HasSuffix(path, "/responses"):
+		s.responses()
+	case strings.HasSuffix(path, "/chat/completions"):
+		s.chat()
+	default:
+		s.gemini()
+	}
+}
+
+func lastStep(body []byte) (step int) {
+	if i := bytes.LastIndex(body, []byte(`"call_id":"call_`)); i >= 0 {
+		_, _ = fmt.Sscanf(string(body[i:min(i+40, len(body))]), `"call_id":"call_%d_`, &step)
+	}
+	return step
+}
+
+// Server is a script on loopback that keeps the requests.
+type Server struct {
+	URL string
+
+	mu     sync.Mutex
+	bodies []string
+}
+
+// Start serves the turns in order, by the step that each request is at.
+func Start(t testing.TB, turns ...Turn) *Server {
+	return StartScript(t, func(step int, _ []byte) Turn {
+		if step > len(turns) {
+			return Turn{Status: http.StatusBadRequest, Text: fmt.Sprintf("the script has no step %d", step)}
+		}
+		return turns[step-1]
+	})
+}
+
+// StartScript serves a script until the test ends.
+func StartScript(t testing.TB, script Script) *Server {
+	s := &Server{}
+	server := httptest.NewServer(Script(func(step int, body []byte) Turn {
+		s.mu.Lock()
+		s.bodies = append(s.bodies, string(body))
+		s.mu.Unlock()
+		return script(step, body)
+	}))
+	t.Cleanup(server.Close)
+	s.URL = server.URL
+	return s
+}
+
+// Bodies returns the requests so far.
+func (s *Server) Bodies() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.bodies)
+}
+
+// Run returns the arguments of `toolpost run` on this server, followed by more.
+func (s *Server) Run(more ...string) []string {
+	return append([]string{"run", "-m", "openai-chat/fake", "--base-url", s.URL}, more...)
+}
