@@ -95,15 +95,15 @@ func (g *gate) question(a *admission, ask *Rule, allowed bool) *Pending {
 	g.read(func(l *ledger) {
 		doubted = l.doubted[tool.Name]
 		if !g.policy.Unguarded {
-			q.Leak, q.Detail, a.knownLink = l.guard.inspect(tool, a.destination, past)
+			q.Leak, q.Detail, a.knownLink = l.guard.inspect(a)
 		}
 	})
 	approved := past.approval != nil && past.approval.Fingerprint == tool.Fingerprint()
 	riskAccepted := approved && past.approval.Reason == MayHaveRun
 
 	switch {
-	case tool.Handler == nil:
-		q.Reason, q.Leak, q.Detail = NeedsOutput, nil, ""
+	case tool.Handler == nil && q.Leak == nil:
+		q.Reason = NeedsOutput
 	case past.cutOff() && !riskAccepted:
 		q.Reason, q.Detail = MayHaveRun, "This call was started, but its outcome was never recorded. "+q.Detail
 	case doubted != "" && tool.Effect == Mutating && !riskAccepted:

@@ -95,6 +95,7 @@ func (s *shrinker) dropSteps(task *Message) {
 		return
 	}
 	kept, calls, dropped := []*Message{s.messages[0]}, []string{}, false
+	var flow Flow
 	i := 1
 	for ; i < len(s.messages); i++ {
 		m := s.messages[i]
@@ -111,11 +112,15 @@ func (s *shrinker) dropSteps(task *Message) {
 		for _, call := range m.Calls {
 			calls = append(calls, call.ID+": "+call.Name+" "+preview.Clip(string(canonical(call.Arguments)), 80))
 		}
+		flow |= m.Flow
+		for _, result := range m.Results {
+			flow |= result.Flow
+		}
 		s.size, dropped = s.size-m.weight(), true
 	}
 	if dropped {
 		calls = calls[max(len(calls)-min(max(s.target/1000, 5), 100), 0):]
-		note := &Message{Role: RoleUser, Text: removedNote + " These calls were the last of them; " + readResultName + " has their results by id.]\n" + strings.Join(calls, "\n")}
+		note := &Message{Role: RoleUser, Flow: flow, Text: removedNote + " These calls were the last of them; " + readResultName + " has their results by id.]\n" + strings.Join(calls, "\n")}
 		s.messages, s.size = slices.Concat(kept, []*Message{note}, s.messages[i:]), s.size+note.weight()
 	}
 }

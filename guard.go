@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
 // Flow labels how data moves through a tool.
@@ -38,6 +40,10 @@ type Leak struct {
 // followed unasked. It is small because a choice among links can spell a secret.
 const freeFetches = 3
 
+// keptPublic is how many texts are kept to look for links in, so that a long
+// session does not grow.
+const keptPublic = 256
+
 // exposure is a result that brought untrusted or private data into the run.
 type exposure struct {
 	call, tool, source string
@@ -56,11 +62,41 @@ type guard struct {
 	fetches   int
 }
 
+// admit takes in a call's result.
+func (g *guard) admit(c *callState) {
+	e := exposure{call: c.result.CallID, tool: c.result.Name, source: c.result.Name, flow: c.result.Flow}
+	text := c.result.Text
+	if c.start != nil {
+		e.source = c.start.Source
+		if c.start.Effect == Delegating || c.start.Source == builtinGroup {
+			// What these pass on was labelled where it came in, so only their own labels are new.
+			e.flow, text = c.start.Flow, ""
+		} else if c.start.Effect == ReadOnly {
+			e.step = c.step
+		}
+	}
+	g.expose(e, text)
+}
+
+// inherit takes in labels that no result in the run accounts for.
+func (g *guard) inherit(from string, flow Flow) {
+	if flow&^g.holds != 0 {
+		g.expose(exposure{tool: from, source: from, flow: flow}, "")
+	}
+}
+
+// publish notes text that private data cannot have shaped.
+func (g *guard) publish(text string) {
+	if strings.Contains(text, "://") {
+		g.public = append(slices.Delete(g.public, 0, max(len(g.public)+1-keptPublic, 0)), text)
+	}
+}
+
 func (g *guard) expose(e exposure, text string) {
 	if e.flow&Private == 0 && !slices.ContainsFunc(g.exposures, func(earlier exposure) bool {
 		return earlier.flow&Private != 0 && earlier.seenAt(e.step)
-	}) && strings.Contains(text, "://") {
-		g.public = append(g.public, text)
+	}) {
+		g.publish(text)
 	}
 	e.flow &= Untrusted | Private
 	g.holds |= e.flow
@@ -84,9 +120,10 @@ func (g *guard) clear(leak *Leak) {
 	}
 }
 
-// inspect decides on a call that sends to target. It returns the leak to ask
+// inspect decides on a call that may send. It returns the leak to ask
 // about and why, or whether the call uses up a free fetch.
-func (g *guard) inspect(tool *Tool, target string, call *callState) (leak *Leak, why string, knownLink bool) {
+func (g *guard) inspect(a *admission) (leak *Leak, why string, knownLink bool) {
+	tool, target := a.tool, a.destination
 	if target == "" || g.holds != Untrusted|Private {
 		return nil, "", false
 	}
@@ -96,14 +133,14 @@ func (g *guard) inspect(tool *Tool, target string, call *callState) (leak *Leak,
 	}
 	var untrusted, private, sources []string
 	for _, e := range g.exposures {
-		if !e.seenAt(call.step) {
+		if !e.seenAt(a.past.step) {
 			continue
 		}
-		result := e.tool + " (" + e.call + ")"
+		result := strings.TrimSuffix(e.tool+" ("+e.call+")", " ()")
 		if e.flow&Untrusted != 0 {
 			untrusted = append(untrusted, result)
 		}
-		goesHome := e.source == destination && tool.Flow&Publishes == 0
+		goesHome := e.source == destination && e.source == tool.source() && tool.Flow&Publishes == 0
 		if e.flow&Private != 0 && !goesHome && !g.cleared[passage{e.source, destination}] && !slices.Contains(sources, e.source) {
 			private, sources = append(private, result), append(sources, e.source)
 		}
@@ -111,12 +148,22 @@ func (g *guard) inspect(tool *Tool, target string, call *callState) (leak *Leak,
 	switch {
 	case len(untrusted) == 0 || len(private) == 0:
 		return nil, "", false
-	case isLink && tool.Effect == ReadOnly && g.fetches < freeFetches && g.sawLink(target):
+	case isLink && tool.Effect == ReadOnly && g.fetches < freeFetches && sendsOnly(target, a.call.Arguments) && g.sawLink(target):
 		return nil, "", true
 	}
+	slices.Sort(sources) // Parallel reads finish in any order.
 	why = fmt.Sprintf("This call can send data to %s. The run holds private data from %s, and text from %s that someone else may have written to steer the model.",
 		destination, strings.Join(private, ", "), strings.Join(untrusted[:min(len(untrusted), 5)], ", "))
 	return &Leak{Sources: sources, Destination: destination}, why, false
+}
+
+// sendsOnly reports whether the arguments hold nothing but the link, so that no
+// query, header or body can ride along with it.
+func sendsOnly(link string, arguments JSON) bool {
+	members, err := jsontree.ParseObject(arguments)
+	return err == nil && !slices.ContainsFunc(members.Keys(), func(key string) bool {
+		return members.Text(key) != link && !slices.Contains([]string{`null`, `""`, `0`}, string(jsontree.Encode(members.Get(key))))
+	})
 }
 
 // sawLink reports whether the whole link, and not just the start of a longer
@@ -125,7 +172,7 @@ func (g *guard) sawLink(link string) bool {
 	for _, text := range g.public {
 		for found := true; found; {
 			if _, text, found = strings.Cut(text, link); found {
-				if rest := strings.TrimLeft(text, ".,;:!?"); rest == "" || strings.ContainsRune(" \t\r\n\"'<>)]`\\", rune(rest[0])) {
+				if rest := strings.TrimLeft(text, ".,;:!?"); rest == "" || strings.ContainsRune(" \t\r\n\"'<>)]`\\#*|", rune(rest[0])) {
 					return true
 				}
 			}
@@ -145,11 +192,14 @@ func (t *Tool) destination(call Call) string {
 	return t.source()
 }
 
+func reachWeb(serverTools []ServerTool) bool {
+	return slices.ContainsFunc(serverTools, func(t ServerTool) bool { return t.Kind != CodeExecution().Kind })
+}
+
 // checkServerTools refuses to offer a way out that the guard cannot watch
 // beside private data.
 func (g *gate) checkServerTools(serverTools []ServerTool) error {
-	if g.policy.Unguarded || g.policy.UnguardedServerTools ||
-		!slices.ContainsFunc(serverTools, func(t ServerTool) bool { return t.Kind != CodeExecution().Kind }) {
+	if g.policy.Unguarded || g.policy.UnguardedServerTools || !reachWeb(serverTools) {
 		return nil
 	}
 	holder := ""

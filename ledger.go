@@ -88,7 +88,7 @@ func (l *ledger) apply(r *Record) {
 		l.thread(r.Parent).begin(r.Message)
 		if r.Parent == "" {
 			l.turn = turn{}
-			l.guard.public = append(l.guard.public, r.Message.Text)
+			l.guard.publish(r.Message.Text)
 		}
 	case KindNudge:
 		t := l.thread(r.Parent)
@@ -96,6 +96,9 @@ func (l *ledger) apply(r *Record) {
 		t.nudges++
 	case KindPreamble:
 		l.thread(r.Parent).setPreamble(r.Preamble)
+		if reachWeb(r.Preamble.ServerTools) {
+			l.guard.inherit("the provider's web tools", Untrusted)
+		}
 	case KindReply:
 		l.reply(r)
 	case KindCall:
@@ -132,6 +135,7 @@ func (l *ledger) apply(r *Record) {
 // taken and their labels hold.
 func (l *ledger) adopt(messages []*Message) {
 	for _, m := range messages {
+		l.guard.inherit("earlier steps", m.Flow)
 		for i, result := range m.Results {
 			if c := l.call(result.CallID); c.result == nil {
 				c.call.Name = result.Name
@@ -211,18 +215,7 @@ func (l *ledger) result(result *ToolResult) {
 	if c.start == nil && strings.HasPrefix(result.Text, callBudgetSpent) {
 		l.turn.spent.refusedCall = true
 	}
-	e := exposure{call: result.CallID, tool: result.Name, source: result.Name, flow: result.Flow}
-	if c.start != nil {
-		// These results only pass on data that was labelled where it came in.
-		if c.start.Effect == Delegating || c.start.Source == builtinGroup {
-			return
-		}
-		e.source = c.start.Source
-		if c.start.Effect == ReadOnly {
-			e.step = c.step
-		}
-	}
-	l.guard.expose(e, result.Text)
+	l.guard.admit(c)
 }
 
 func (l *ledger) discard(t *thread) {

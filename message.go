@@ -29,6 +29,8 @@ type Message struct {
 	// Results answers the Calls of the message before, one each, in their order.
 	Results []ToolResult `json:"results,omitempty"`
 	Native  *Native      `json:"native,omitzero"`
+	// Flow is the labels of the results that this message replaced in a compaction.
+	Flow Flow `json:"flow,omitzero"`
 }
 
 // Native is a reply as its provider sent it, with signatures and blocks that we
