@@ -40,7 +40,7 @@ func Open(dir string) (*Toolset, error) {
 	}
 	t.tools = toolpost.Tools{t.listTool(), t.readTool(), t.searchTool(), t.writeTool(), t.editTool()}
 	for _, tool := range t.tools {
-		tool.Group, tool.NeedsApproval = "files", tool.Effect.Writes()
+		tool.Group, tool.NeedsApproval = "local files", tool.Effect.Writes()
 		if tool.Effect == toolpost.ReadOnly {
 			tool.Flow = toolpost.Private | toolpost.Untrusted
 		}

@@ -59,7 +59,7 @@ func New(ctx context.Context, dir string, opts Options) (*toolpost.Tool, error) 
 	}
 	tool := toolpost.Func("run_shell", "Runs a bash command or a Python program in the working folder; only files last between calls. "+
 		"Use it to process files, analyse data or run tests. "+limits+" Returns what was printed, and the exit status if it failed.", r.run, toolpost.Mutating)
-	tool.Group, tool.Flow, tool.NeedsApproval = "shell", flow, true
+	tool.Group, tool.Flow, tool.NeedsApproval = "local shell", flow, true
 	tool.Preview = func(_ context.Context, call toolpost.Call) (string, error) {
 		in, err := toolpost.Arguments[input](call)
 		return fmt.Sprintf("Runs with %s in %s:\n%s", in.Language, r.dir, in.Command), err
