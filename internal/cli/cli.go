@@ -75,7 +75,7 @@ func Main(args []string) int {
 
 	root, started := a.rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
-	root.SetArgs(args)
+	root.SetArgs(withSearchValue(args))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
 		err = usage("%w\nSee '%s --help'", err, cmd.CommandPath())

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/search"
 )
 
 // feature declares flags, and returns the stage that acts on them.
@@ -24,6 +25,8 @@ type setup struct {
 
 	tools  []toolpost.Toolset
 	policy toolpost.Policy
+	// embedder is nil unless the user names an embedding model.
+	embedder search.Embedder
 	// wrapJournal lets a stage watch runs.
 	wrapJournal func(toolpost.Journal) toolpost.Journal
 	// model has the model flags. A command without them has the zero settings.

@@ -18,15 +18,18 @@ func toolsCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		toolsListCommand(a),
 		toolsCallCommand(a),
+		toolsSearchCommand(a),
 	}
 }
 
 // features run in this order: what sets flags, what adds tools, what wraps them.
 func features() []feature {
 	return []feature{
+		embedderFeature,
 		builtinFeature,
 		catalogueFeature,
 		policyFeature,
+		searchFeature,
 		telemetryFeature,
 	}
 }

@@ -18,7 +18,9 @@ func toolsCommand(a *app) *cobra.Command {
 
 // withoutOwn leaves out the gate's own tools, which the user did not ask for.
 func withoutOwn(tools []*toolpost.Tool) []*toolpost.Tool {
-	return slices.DeleteFunc(tools, func(t *toolpost.Tool) bool { return t.Group == "toolpost" })
+	return slices.DeleteFunc(tools, func(t *toolpost.Tool) bool {
+		return t.Group == "toolpost" && (t.Name == "read_result" || t.Name == "job_status")
+	})
 }
 
 func toolsCallCommand(a *app) *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/search"
 )
 
 func toolsListCommand(a *app) *cobra.Command {
@@ -33,19 +34,24 @@ func toolsListCommand(a *app) *cobra.Command {
 			Description string          `json:"description"`
 			InputSchema toolpost.JSON   `json:"inputSchema"`
 			Effect      toolpost.Effect `json:"effect"`
+			Tokens      int             `json:"tokens"` // an estimate
 		}
 		var list []listed
 		var text strings.Builder
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "NAME\tEFFECT\tDESCRIPTION")
+		fmt.Fprintln(table, "NAME\tEFFECT\tTOKENS\tDESCRIPTION")
+		total := 0
 		for _, t := range withoutOwn(tools) {
-			list = append(list, listed{t.Name, t.Description, t.Definition().InputSchema, t.Effect})
-			fmt.Fprintf(table, "%s\t%s\t%s\n", oneLine(t.Name, 128), t.Effect, oneLine(t.Description, 80))
+			tokens := search.Tokens(t)
+			total += tokens
+			list = append(list, listed{t.Name, t.Description, t.Definition().InputSchema, t.Effect, tokens})
+			fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", oneLine(t.Name, 128), t.Effect, tokens, oneLine(t.Description, 80))
 		}
 		if *asJSON {
 			return a.printJSON(map[string][]listed{"tools": list})
 		}
 		table.Flush()
+		defer a.note("These definitions add about %d tokens to each request.", total)
 		return a.print(text.String())
 	}
 	return cmd
