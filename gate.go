@@ -26,6 +26,7 @@ type gate struct {
 	sets  []Toolset
 	rules []Rule
 	model ModelInfo
+	owner *Agent // nil in a session
 
 	listed  []*Tool // as the toolsets last gave them
 	tools   []*Tool // those that are not denied outright, and the runtime's own

@@ -25,6 +25,7 @@ type conversation struct {
 func (r *run) converse(a *Agent, id string, rules []Rule) *conversation {
 	c := &conversation{agent: a, id: id, warned: map[string]bool{}}
 	c.gate = r.newGate(a.Tools, slices.Concat(rules, a.Policy.Rules), a.Model.Info())
+	c.owner = a
 	c.window, c.askInText = c.model.Window, c.model.NoForcedChoice
 	r.read(func(l *ledger) { c.thread = l.thread(id) })
 	return c

@@ -10,7 +10,8 @@ import (
 // AsTool makes the agent a tool of another. It keeps its own model, system
 // prompt, tools and output schema, and works in the calling run: under that run's
 // budget, policy and guard, and in its journal. Its own rules can only tighten
-// the caller's. Of its Budget, Steps and Time bound each call.
+// the caller's. Of its Budget, Steps and Time bound each call. With no Model, it
+// uses the caller's.
 //
 // If one of its calls pauses, so does the calling run, which resumes at that call.
 func (a *Agent) AsTool(name, description string) *Tool {
@@ -27,6 +28,10 @@ func (a *Agent) AsTool(name, description string) *Tool {
 func (s *Scope) delegate(ctx context.Context, agent *Agent, task string) (string, error) {
 	s.mu.Lock() // The call is not over until this loop is.
 	defer s.mu.Unlock()
+	if agent.Model == nil && s.gate.owner != nil {
+		agent = new(*agent)
+		agent.Model = s.gate.owner.Model
+	}
 	if err := cmp.Or(s.canDelegate(), agent.validate(), agent.Policy.validate()); err != nil {
 		return "", err
 	}
