@@ -11,6 +11,9 @@ func commands(a *app) []*cobra.Command {
 		logsCommand(a),
 		replayCommand(a),
 		toolsCommand(a),
+		serveCommand(a),
+		initCommand(a),
+		trustCommand(a),
 	}
 }
 
@@ -25,9 +28,12 @@ func toolsCommands(a *app) []*cobra.Command {
 // features run in this order: what sets flags, what adds tools, what wraps them.
 func features() []feature {
 	return []feature{
+		configFeature,
 		embedderFeature,
 		builtinFeature,
 		catalogueFeature,
+		mcpFeature,
+		configToolsFeature,
 		policyFeature,
 		searchFeature,
 		telemetryFeature,
@@ -36,6 +42,7 @@ func features() []feature {
 
 func builtins() map[string]builtin {
 	return map[string]builtin{
-		"files": filesBuiltin,
+		"openapi": openapiBuiltin,
+		"files":   filesBuiltin,
 	}
 }
