@@ -2,6 +2,7 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -26,7 +27,9 @@ const (
 	fieldCount
 )
 
-func newBuilder() *rank.Builder { return rank.NewBuilder(3, 1, 0.5, 0.3, 1, 1) }
+func newBuilder() *rank.Builder {
+	return rank.NewBuilder(2, 1, 1, 0.6, 1.2, 1).Terse(fieldDescription + 1)
+}
 
 // Index ranks tools for a query. It is safe for concurrent use.
 type Index struct {
@@ -130,13 +133,22 @@ func (ix *Index) meanings(ctx context.Context) (*rank.Vectors, error) {
 	if ix.embedder == nil || ix.vectors != nil {
 		return ix.vectors, nil
 	}
-	gists := make([]string, len(ix.tools))
+	names, descriptions := make([]string, len(ix.tools)), make([]string, len(ix.tools))
 	for i, t := range ix.tools {
-		gists[i] = preview.Head(rank.Spell(t.Name)+": "+t.Description, gistLength)
+		names[i] = rank.Spell(t.Name)
+		descriptions[i] = preview.Head(cmp.Or(t.Description, names[i]), gistLength)
 	}
-	var err error
-	ix.vectors, err = rank.Embed(ctx, ix.embedder, gists)
-	return ix.vectors, err
+	// In one text, a long description would drown the name.
+	byName, err := rank.Embed(ctx, ix.embedder, names)
+	if err != nil {
+		return nil, err
+	}
+	byDescription, err := rank.Embed(ctx, ix.embedder, descriptions)
+	if err != nil {
+		return nil, err
+	}
+	ix.vectors = byDescription.Blend(byName, 0.5)
+	return ix.vectors, nil
 }
 
 // schemaReader gathers the words of a schema without building its tree.

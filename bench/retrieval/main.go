@@ -78,7 +78,10 @@ func speed(real []*toolpost.Tool, queries []query) {
 		tools[i], size = &t, size+len(t.Name)+len(t.Description)+len(t.InputSchema)
 	}
 	var index *search.Index
-	builds := timed(9, func(int) { index = search.NewIndex(tools, nil) })
+	builds := timed(9, func(int) {
+		index = search.NewIndex(tools, nil)
+		must(index.Find(context.Background(), "the first search finishes the index", 5))
+	})
 	searches := timed(len(queries), func(i int) { must(index.Find(context.Background(), queries[i].Query, 5)) })
 	fmt.Printf("\n10,000 tools (%.1f MB): indexed in %v (median); a search takes %v (median), %v (99th percentile)\n",
 		float64(size)/1e6, builds[len(builds)/2].Round(time.Millisecond), searches[len(searches)/2], searches[len(searches)*99/100])

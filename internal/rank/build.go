@@ -14,17 +14,20 @@ const maxFields = 8
 // order that they come. To use several cores, fill a builder on each and join
 // their indexes with [Builder.Copy].
 type Builder struct {
-	weights []float32
-	lengths []uint32
-	lists   map[string]*list
+	weights   []float32
+	headlines int
+	lengths   []uint32
+	lists     map[string]*list
 	// words saves stemming a word twice, which is most of the cost of indexing.
 	words map[string][]*list
+	pairs map[[2]*list]*list
 	found []*list // in the field being added
 }
 
 // list is one term's postings. Each is two varints: the step from the previous
 // posting's document, and count*maxFields + field.
 type list struct {
+	term     string
 	postings []byte
 	lastDoc  int
 	count    int // in the field being added
@@ -45,6 +48,14 @@ func NewBuilder(weights ...float32) *Builder {
 	return &Builder{weights: weights, lists: map[string]*list{}, words: map[string][]*list{}}
 }
 
+// Terse says that each document is a few lines, and that its first headlines
+// fields say what it is about. The index then makes more of each word, at a cost
+// that long text could not bear. Call it before the first Add.
+func (b *Builder) Terse(headlines int) *Builder {
+	b.headlines, b.pairs = headlines, map[[2]*list]*list{}
+	return b
+}
+
 // Len returns the number of documents so far.
 func (b *Builder) Len() int { return len(b.lengths) / len(b.weights) }
 
@@ -63,6 +74,7 @@ func (b *Builder) Add(fields ...string) int {
 }
 
 func (b *Builder) addField(doc, field int, text string) (length int) {
+	var previous *list
 	for word := range Words(text) {
 		lists, known := b.words[word]
 		if !known {
@@ -73,9 +85,10 @@ func (b *Builder) addField(doc, field int, text string) (length int) {
 			b.words[word] = lists
 		}
 		for _, l := range lists {
-			if l.count++; l.count == 1 {
-				b.found = append(b.found, l)
+			if b.count(l); previous != nil && field < b.headlines {
+				b.count(b.pair(previous, l))
 			}
+			previous = l
 		}
 		length += len(lists)
 	}
@@ -87,10 +100,25 @@ func (b *Builder) addField(doc, field int, text string) (length int) {
 	return length
 }
 
+func (b *Builder) count(l *list) {
+	if l.count++; l.count == 1 {
+		b.found = append(b.found, l)
+	}
+}
+
+func (b *Builder) pair(first, second *list) *list {
+	l := b.pairs[[2]*list{first, second}]
+	if l == nil {
+		l = b.list(pairTerm(first.term, second.term))
+		b.pairs[[2]*list{first, second}] = l
+	}
+	return l
+}
+
 func (b *Builder) list(term string) *list {
 	l := b.lists[term]
 	if l == nil {
-		l = &list{}
+		l = &list{term: term}
 		b.lists[term] = l
 	}
 	return l
@@ -123,7 +151,7 @@ func (b *Builder) Copy(from *Index, keep func(doc int) bool) {
 
 // Index returns an index of the documents so far.
 func (b *Builder) Index() *Index {
-	ix := &Index{weights: b.weights, lengths: slices.Clone(b.lengths), terms: slices.Sorted(maps.Keys(b.lists))}
+	ix := &Index{weights: b.weights, headlines: b.headlines, lengths: slices.Clone(b.lengths), terms: slices.Sorted(maps.Keys(b.lists))}
 	ix.postings = make([][]byte, len(ix.terms))
 	for i, term := range ix.terms {
 		ix.postings[i] = b.lists[term].postings

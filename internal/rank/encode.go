@@ -9,7 +9,7 @@ import (
 )
 
 // indexFormat begins a stored index. Its number also changes with [Terms].
-const indexFormat = "toolpost index 1\n"
+const indexFormat = "toolpost index 2\n"
 
 // ErrStale means that a stored index is damaged or of another version. Build it again.
 var ErrStale = errors.New("the stored index is damaged or of another version")
@@ -22,6 +22,7 @@ func (ix *Index) Encode() []byte {
 	for _, weight := range ix.weights {
 		out = binary.AppendUvarint(out, uint64(math.Float32bits(weight)))
 	}
+	number(ix.headlines)
 	number(len(ix.lengths))
 	for _, length := range ix.lengths {
 		number(int(length))
@@ -57,6 +58,7 @@ func Decode(data []byte) (*Index, error) {
 	for i := range ix.weights {
 		ix.weights[i] = math.Float32frombits(uint32(number()))
 	}
+	ix.headlines = int(number())
 	ix.lengths = make([]uint32, number())
 	for i := range ix.lengths {
 		ix.lengths[i] = uint32(number())

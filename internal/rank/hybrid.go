@@ -38,8 +38,25 @@ func Embed(ctx context.Context, embedder Embedder, texts []string) (*Vectors, er
 	return v, nil
 }
 
+// Blend returns vectors whose similarity to a query is v's, plus weight times
+// that of another text for each of the same documents.
+func (v *Vectors) Blend(other *Vectors, weight float32) *Vectors {
+	sum := &Vectors{embedder: v.embedder, vectors: make([][]float32, len(v.vectors)), norms: slices.Repeat([]float32{1}, len(v.vectors))}
+	for doc, a := range v.vectors {
+		b := other.vectors[doc]
+		sum.vectors[doc] = make([]float32, min(len(a), len(b))) // A search reports sizes that differ.
+		for i := range sum.vectors[doc] {
+			sum.vectors[doc][i] = a[i]/(v.norms[doc]+tiny) + weight*b[i]/(other.norms[doc]+tiny)
+		}
+	}
+	return sum
+}
+
+// tiny keeps a divisor from being zero.
+const tiny = 1e-6
+
 // wordsShare is how much of a hybrid score comes from the words.
-const wordsShare = 0.4
+const wordsShare = 0.3
 
 // Hybrid is [Index.Search] by words and meaning together, so a hit need not
 // share a term with the query. With nil vectors it is Search.
@@ -54,7 +71,6 @@ func (ix *Index) Hybrid(ctx context.Context, vectors *Vectors, query string, k i
 		return nil, err
 	}
 	// Models differ in their range of similarities, so each side is scaled to end at 1.
-	const tiny = 1e-6
 	scores := ix.scores(query)
 	best, nearest, farthest := slices.Max(scores)+tiny, slices.Max(meaning), slices.Min(meaning)-tiny
 	for doc := range scores {

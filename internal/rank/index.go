@@ -9,23 +9,26 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync"
 )
 
 // BM25's constants: how soon repeats stop counting, and how much length matters.
 const (
-	saturation = 1.2
-	lengthBias = 0.4
+	saturation = 1.0
+	lengthBias = 0.3
 )
 
 // Index is a searchable set of documents. It never changes, and is safe for
 // concurrent use.
 type Index struct {
-	weights  []float32
-	lengths  []uint32 // in terms, by document and then field
-	terms    []string // sorted
-	postings [][]byte // of each term
+	weights   []float32
+	headlines int      // see Builder.Terse
+	lengths   []uint32 // in terms, by document and then field
+	terms     []string // sorted
+	postings  [][]byte // of each term
 
 	worth []float32 // of one occurrence, laid out as lengths
+	terse func() *terse
 }
 
 // Hit is a document that a query found. Scores compare only within one search.
@@ -44,6 +47,7 @@ func (ix *Index) normalize() {
 		total[i%fields] += float32(n)
 		filled[i%fields] += float32(min(n, 1))
 	}
+	ix.terse = sync.OnceValue(ix.study)
 	ix.worth = make([]float32, len(ix.lengths))
 	for i, n := range ix.lengths {
 		if f := i % fields; n > 0 {
@@ -60,39 +64,50 @@ func (ix *Index) Search(query string, k int, keep func(doc int) bool) []Hit {
 
 func (ix *Index) scores(query string) []float32 {
 	terms := Terms(query)
-	slices.Sort(terms)
-	s := scorer{Index: ix, total: make([]float32, ix.Len())}
-	for _, term := range slices.Compact(terms) {
+	if ix.headlines > 0 {
+		return ix.terse().scores(terms)
+	}
+	total := make([]float32, ix.Len())
+	var matches []Hit
+	for _, term := range ix.known(terms) {
+		matches = ix.frequencies(matches[:0], term)
+		weight := ix.rarity(float32(len(matches)))
+		for _, m := range matches {
+			total[m.Doc] += weight * saturate(m.Score)
+		}
+	}
+	return total
+}
+
+// known returns the numbers of the terms that are in the index, each once.
+func (ix *Index) known(terms []string) (numbers []int) {
+	for _, term := range terms {
 		if i, found := slices.BinarySearch(ix.terms, term); found {
-			s.add(i, 1)
+			numbers = append(numbers, i)
 		}
 	}
-	return s.total
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
 }
 
-type scorer struct {
-	*Index
-	total   []float32
-	matches []Hit // of one term, scored by weighted frequency
-}
-
-func (s *scorer) add(term int, weight float32) {
-	fields, matches := len(s.weights), s.matches[:0]
-	for p := s.reader(term); p.next(); {
-		frequency := float32(p.count) * s.worth[p.doc*fields+p.field]
-		if last := len(matches) - 1; last >= 0 && matches[last].Doc == p.doc {
-			matches[last].Score += frequency
-		} else {
-			matches = append(matches, Hit{p.doc, frequency})
+// frequencies appends the documents that have a term, scored by its weighted count.
+func (ix *Index) frequencies(matches []Hit, term int) []Hit {
+	fields, last := len(ix.weights), -1
+	for p := ix.reader(term); p.next(); last = p.doc {
+		if p.doc != last {
+			matches = append(matches, Hit{Doc: p.doc})
 		}
+		matches[len(matches)-1].Score += float32(p.count) * ix.worth[p.doc*fields+p.field]
 	}
-	n := float64(len(matches))
-	weight *= float32(math.Log(1 + (float64(len(s.total))-n+0.5)/(n+0.5)))
-	for _, m := range matches {
-		s.total[m.Doc] += weight * m.Score / (m.Score + saturation)
-	}
-	s.matches = matches
+	return matches
 }
+
+// rarity is BM25's inverse document frequency, of a term that so many documents have.
+func (ix *Index) rarity(documents float32) float32 {
+	return float32(math.Log(float64(1 + (float32(ix.Len())-documents+0.5)/(documents+0.5))))
+}
+
+func saturate(frequency float32) float32 { return frequency / (frequency + saturation) }
 
 // top returns the k highest positive scores.
 func top(scores []float32, k int, keep func(doc int) bool) []Hit {
