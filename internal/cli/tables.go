@@ -44,5 +44,12 @@ func builtins() map[string]builtin {
 	return map[string]builtin{
 		"openapi": openapiBuiltin,
 		"files":   filesBuiltin,
+		"sql":     sqlBuiltin,
+		"web":     webBuiltin,
+		"shell":   shellBuiltin,
+		"calc":    calcBuiltin,
+		"memory":  memoryBuiltin,
+		"docs":    docsBuiltin,
+		"handoff": handoffBuiltin,
 	}
 }
