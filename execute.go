@@ -76,7 +76,7 @@ func (g *gate) launch(ctx context.Context, a *admission, t *task, early *earlySt
 	if err == nil {
 		err = g.record(Record{Kind: KindStarted, Parent: a.past.parent, Call: &a.call, Start: &Start{
 			Effect: a.tool.Effect, Source: a.tool.source(), Flow: a.tool.Flow, Repairs: a.repairs,
-			Early: early != nil, Waits: g.target(a.call).Waits, KnownLink: a.knownLink}})
+			Early: early != nil, Waits: g.target(a.call).Waits, Concurrent: a.tool.Concurrent, KnownLink: a.knownLink}})
 	}
 	if err != nil {
 		free()

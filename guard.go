@@ -48,7 +48,7 @@ const keptPublic = 256
 type exposure struct {
 	call, tool, source string
 	flow               Flow
-	step               int // of the reply that asked for it, if it was a plain read
+	step               int // of the reply that asked for it, if it ran beside the others
 }
 
 type passage struct{ source, destination string }
@@ -71,7 +71,8 @@ func (g *guard) admit(c *callState) {
 		if c.start.Effect == Delegating || c.start.Source == builtinGroup {
 			// What these pass on was labelled where it came in, so only their own labels are new.
 			e.flow, text = c.start.Flow, ""
-		} else if c.start.Effect == ReadOnly {
+		} else if c.start.Effect == ReadOnly || c.start.Concurrent {
+			// A call that runs alone could leave data where the next one sends it from.
 			e.step = c.step
 		}
 	}

@@ -83,6 +83,7 @@ func TestGuardAsksOnlyWherePrivateDataCouldBeSteeredOut(t *testing.T) {
 		"nothing private":                  {"page | mail | https://b.test/", ""},
 		"nothing sent":                     {"page | vault | payroll", ""},
 		"written before the data came":     {"page | vault mail", ""},
+		"but not behind a write":           {"crm_update mail", "call_2: crm to mail"},
 		"but not a reply later":            {"page | vault | vault mail", "call_4: vault to mail"},
 		"every source is named":            {"page | vault payroll | mail", "call_4: payroll+vault to mail"},
 		"a server's own data goes back":    {"page | crm_read | crm_update", ""},

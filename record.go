@@ -89,6 +89,8 @@ type Start struct {
 	Repairs []string `json:"repairs,omitempty"`
 	Early   bool     `json:"early,omitzero"` // the reply was still streaming
 	Waits   bool     `json:"waits,omitzero"`
+	// Concurrent is [Tool.Concurrent].
+	Concurrent bool `json:"concurrent,omitzero"`
 	// KnownLink means the guard let the call pass as one of its few free fetches.
 	KnownLink bool `json:"known_link,omitzero"`
 }
