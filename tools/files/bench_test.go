@@ -26,7 +26,7 @@ func BenchmarkSearch(b *testing.B) {
 		}
 	}
 	c := tt.Open(b, toolset(b, dir))
-	for _, pattern := range []string{"ErrShortBuffer", "(?i)errshortbuffer", `func \w+Deadline\(`, "ErrShortBuffer|ErrNoProgress|ErrClosedPipe", `\b[A-F]{7}\d{9}\b`} {
+	for _, pattern := range []string{"ErrShortBuffer", "(?i)errshortbuffer", `func \w+Deadline\(`, "ErrShortBuffer|ErrNoProgress|ErrClosedPipe", `[A-F]{7}\d{9}`, `\d{4}-\d\d-\d\d`, `[a-z]+\s+[A-Z]\w+\s+\d{5}`} {
 		var ours, theirs int
 		b.Run(pattern+"/toolpost", func(b *testing.B) {
 			for b.Loop() {

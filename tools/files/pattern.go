@@ -17,6 +17,7 @@ type pattern struct {
 	clues [][]byte
 	// folded means the clues are to be sought in text whose ASCII is lower case.
 	folded bool
+	span   span
 }
 
 // compilePattern takes text that is no regular expression, such as "f(x", as it is.
@@ -31,6 +32,7 @@ func compilePattern(text string, ignoreCase bool) *pattern {
 	}
 	p := &pattern{Regexp: re}
 	tree, _ := syntax.Parse(re.String(), syntax.Perl) // It has just been compiled.
+	p.span.length = p.span.measure(tree)
 	clues := cluesOf(tree)
 	p.folded = slices.ContainsFunc(clues, func(c clue) bool { return c.folded })
 	for _, c := range clues {

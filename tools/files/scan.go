@@ -72,15 +72,18 @@ func (s *scanner) scanLines(text []byte, line, limit int, found func(int, string
 		s.next[i] = -1
 	}
 	for at, counted := 0, 0; at < len(text) && count < limit; {
+		var candidate int
 		if useClues {
-			clue := s.nextClue(haystack, at)
-			if clue == len(text) {
-				break
-			}
-			at += bytes.LastIndexByte(text[at:clue], '\n') + 1
+			candidate = s.nextClue(haystack, at)
+		} else {
+			candidate = s.span.next(text, at)
 		}
+		if candidate == len(text) {
+			break
+		}
+		at += bytes.LastIndexByte(text[at:candidate], '\n') + 1
 		whole, _, _ := bytes.Cut(text[at:], []byte{'\n'})
-		if content := bytes.TrimSuffix(whole, []byte{'\r'}); s.Match(content) {
+		if content := bytes.TrimSuffix(whole, []byte{'\r'}); s.span.next(content, 0)+s.span.length <= len(content) && s.Match(content) {
 			line, counted = line+bytes.Count(text[counted:at], []byte{'\n'}), at
 			found(line, s.excerpt(content))
 			count++
