@@ -174,7 +174,9 @@ func (r *run) decide(decisions ...Decision) error {
 		case len(d.Arguments) > 0 && !d.Arguments.IsValid():
 			return fmt.Errorf("%w: the edited arguments of %s are not JSON", ErrConfig, d.Call)
 		}
-		d.Output = r.mask.text(d.Output)
+		if d.Output = r.mask.text(d.Output); len(d.Arguments) == 0 {
+			d.Arguments = nil // An empty value cannot be stored.
+		}
 		records[i] = Record{Kind: KindDecision, Parent: past.parent, Decision: &d}
 	}
 	return r.record(records...)

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
@@ -72,7 +73,16 @@ func (g *gate) launch(ctx context.Context, a *admission, t *task, early *earlySt
 			<-g.slots
 		}
 	}
+	g.starting.Lock()
+	defer g.starting.Unlock()
 	err := context.Cause(ctx)
+	// Other callers of a session may have used up a limit since this call was screened.
+	if err == nil && early == nil && slices.ContainsFunc(a.rules, func(r *Rule) bool { return g.refuseOverLimit(a, r) }) {
+		free()
+		t.result, t.err = *a.outcome, g.record(Record{Kind: KindResult, Parent: a.past.parent, Result: a.outcome})
+		close(t.done)
+		return nil
+	}
 	if err == nil {
 		err = g.record(Record{Kind: KindStarted, Parent: a.past.parent, Call: &a.call, Start: &Start{
 			Effect: a.tool.Effect, Source: a.tool.source(), Flow: a.tool.Flow, Repairs: a.repairs,

@@ -224,16 +224,11 @@ func (g *gate) applyRules(a *admission) (ask *Rule, allowed bool) {
 			continue
 		}
 		a.rules = append(a.rules, r)
-		runs := 0
-		if r.MaxCalls > 0 && a.past.attempts == 0 {
-			g.read(func(l *ledger) { runs = l.runs[a.tool.Name] })
-		}
 		switch {
 		case r.Action == Deny:
 			a.refuse("Denied by policy, so not run: " + cmp.Or(r.Reason, a.tool.Name+" is not allowed here") + ". Do not try to get around this.")
 			return nil, false
-		case r.MaxCalls > 0 && runs >= r.MaxCalls:
-			a.refuse(fmt.Sprintf("Not run: %s has reached its limit of %d calls. Go on without it.", a.tool.Name, r.MaxCalls))
+		case g.refuseOverLimit(a, r):
 			return nil, false
 		case r.Action == Ask:
 			ask = r
@@ -242,6 +237,17 @@ func (g *gate) applyRules(a *admission) (ask *Rule, allowed bool) {
 		}
 	}
 	return ask, allowed
+}
+
+// refuseOverLimit refuses the call if its tool has run as often as the rule allows.
+func (g *gate) refuseOverLimit(a *admission, r *Rule) (over bool) {
+	if r.MaxCalls > 0 && a.past.attempts == 0 {
+		g.read(func(l *ledger) { over = l.runs[a.tool.Name] >= r.MaxCalls })
+	}
+	if over {
+		a.refuse(fmt.Sprintf("Not run: %s has reached its limit of %d calls. Go on without it.", a.tool.Name, r.MaxCalls))
+	}
+	return over
 }
 
 // preview returns the tool's own account of what a call would do, if it has one.

@@ -25,6 +25,7 @@ type run struct {
 	jobs   jobs
 
 	claiming sync.Mutex // held from choosing a call id until it is recorded
+	starting sync.Mutex // held from counting a tool's calls until the next is recorded
 
 	// detached has the caller's values but outlives its cancellation, as the
 	// record of a finished write must.

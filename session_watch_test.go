@@ -3,6 +3,8 @@ package toolpost_test
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/toolpost/toolpost"
@@ -34,4 +36,36 @@ func TestSessionIsWatchedAndCallsPassASlowListing(t *testing.T) {
 	if _, err := session.Call(t.Context(), toolpost.Call{Name: "work"}); err != nil || !slices.Contains(seen, "halfway") {
 		t.Fatal(err, seen)
 	}
+}
+
+func TestConcurrentCallersShareACallLimit(t *testing.T) {
+	var runs atomic.Int64
+	var screened, done sync.WaitGroup
+	tool := toolpost.Func("pay", "Pays.", func(context.Context, struct{}) (int64, error) { return runs.Add(1), nil }, toolpost.Mutating)
+	gate := toolpost.Gate{Tools: []toolpost.Toolset{tool}, Policy: toolpost.Policy{Rules: []toolpost.Rule{{MaxCalls: 2, Rate: meeting{&screened}}}}}
+	session, err := gate.Open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	screened.Add(10)
+	for range 10 {
+		done.Go(func() {
+			if _, err := session.Call(t.Context(), toolpost.Call{Name: "pay"}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if done.Wait(); runs.Load() != 2 {
+		t.Errorf("it ran %d times", runs.Load())
+	}
+}
+
+// meeting is a rate limit that holds each call until all have reached it.
+type meeting struct{ all *sync.WaitGroup }
+
+func (m meeting) Wait(context.Context) error {
+	m.all.Done()
+	m.all.Wait()
+	return nil
 }
