@@ -17,7 +17,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
+	"github.com/toolpost/toolpost/search"
 	"github.com/toolpost/toolpost/toolposttest"
 )
 
@@ -47,7 +49,7 @@ func TestBannersFloodsAndLongLines(t *testing.T) {
 	if r := call("s__big", "{}"); len(r.Text) != 5<<20 {
 		t.Errorf("%.200s", r.Text)
 	}
-	contains(t, log.String(), "Server v1 ready", "level")
+	tooltest.Contains(t, log.String(), "Server v1 ready", "level")
 }
 
 func TestServersThatFailToStart(t *testing.T) {
@@ -56,20 +58,20 @@ func TestServersThatFailToStart(t *testing.T) {
 	exits, hangs := self("fake", "exits"), self("fake", "hangs")
 	exits.Env["MY_TOKEN"], hangs.StartSeconds = "hunter22", 0.2
 	config := mcp.Config{"good": self("fake", "plain"), "exits": exits, "hangs": hangs, "absent": {Command: "no-such-program"}}
-	contains(t, open(t, connect(t, config, mcp.Options{Logger: log.logger()}))("good__echo", "").Text, "echo {}")
-	contains(t, log.String(), "exits did not start", "exit status 7", "missing token [secret]", "hangs did not start: it did not answer within 200ms", "no-such-program")
+	tooltest.Contains(t, open(t, connect(t, config, mcp.Options{Logger: log.logger()}))("good__echo", "").Text, "echo {}")
+	tooltest.Contains(t, log.String(), "exits did not start", "exit status 7", "missing token [secret]", "hangs did not start: it did not answer within 200ms", "no-such-program")
 
 	exits.Required = true
 	_, err := mcp.Connect(t.Context(), mcp.Config{"exits": exits}, mcp.Options{})
-	contains(t, fmt.Sprint(err), "exit status 7")
+	tooltest.Contains(t, fmt.Sprint(err), "exit status 7")
 }
 
 func TestServersThatCannotTakeDiscovery(t *testing.T) {
 	t.Parallel()
 	call := open(t, connect(t, mcp.Config{"strict": self("fake", "strict"), "deaf": self("fake", "deaf")}, mcp.Options{}))
-	contains(t, call("strict__nothing", "{}").Text, "does not exist")
-	contains(t, call("deaf__echo", "{}").Text, "echo {}")
-	contains(t, open(t, connect(t, mcp.Config{"strict": self("fake", "strict")}, mcp.Options{}))("strict__echo", "{}").Text, "echo {}")
+	tooltest.Contains(t, call("strict__nothing", "{}").Text, "does not exist")
+	tooltest.Contains(t, call("deaf__echo", "{}").Text, "echo {}")
+	tooltest.Contains(t, open(t, connect(t, mcp.Config{"strict": self("fake", "strict")}, mcp.Options{}))("strict__echo", "{}").Text, "echo {}")
 }
 
 func TestACallIsNotSentAgainAfterTheServerDies(t *testing.T) {
@@ -80,7 +82,7 @@ func TestACallIsNotSentAgainAfterTheServerDies(t *testing.T) {
 	if r := call("s__die", "{}"); !r.Uncertain || !strings.Contains(r.Text, "outcome is unknown") {
 		t.Errorf("%+v", r)
 	}
-	contains(t, call("s__echo", `{"n":12345678901234567890}`).Text, `echo {"n":12345678901234567890}`)
+	tooltest.Contains(t, call("s__echo", `{"n":12345678901234567890}`).Text, `echo {"n":12345678901234567890}`)
 	if log, _ := os.ReadFile(server.Env["LOG"]); string(log) != "called;" {
 		t.Errorf("the server saw %q", log)
 	}
@@ -100,8 +102,8 @@ func TestNamesAreLegalAndDistinctAcrossPages(t *testing.T) {
 		t.Fatal(names)
 	}
 	call := open(t, client)
-	contains(t, call(tools[2].Name, "{}").Text, "a.b {}")
-	contains(t, call(tools[4].Name, "{}").Text, strings.Repeat("long", 23))
+	tooltest.Contains(t, call(tools[2].Name, "{}").Text, "a.b {}")
+	tooltest.Contains(t, call(tools[4].Name, "{}").Text, strings.Repeat("long", 23))
 }
 
 func TestNewToolsAreOfferedInTheNextRequest(t *testing.T) {
@@ -114,7 +116,19 @@ func TestNewToolsAreOfferedInTheNextRequest(t *testing.T) {
 	if _, err := agent.Run(t.Context(), "grow"); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, toolposttest.LastResults(agent.Model.(*toolposttest.Model).Requests()[2])[0].Text, "grown {}")
+	tooltest.Contains(t, toolposttest.LastResults(agent.Model.(*toolposttest.Model).Requests()[2])[0].Text, "grown {}")
+}
+
+func TestNewToolsReachTheSearchIndex(t *testing.T) {
+	t.Parallel()
+	model := toolposttest.Script(toolposttest.Call("call_tool", `{"name":"s__grow","arguments":{}}`),
+		toolposttest.Call("search_tools", `{"query":"grown"}`), toolposttest.Say("done"))
+	tools := search.New(connect(t, mcp.Config{"s": self("fake", "plain")}, mcp.Options{}), search.Config{Mode: search.On})
+	agent := toolpost.Agent{Model: model, Tools: []toolpost.Toolset{tools}, Policy: toolpost.Policy{Approve: toolpost.ApproveRoutine}}
+	if _, err := agent.Run(t.Context(), "grow"); err != nil {
+		t.Fatal(err)
+	}
+	tooltest.Contains(t, toolposttest.LastResults(model.Requests()[2])[0].Text, "s__grown")
 }
 
 func TestResults(t *testing.T) {
@@ -143,9 +157,9 @@ func TestATimeoutCancelsAndIgnoresTheLateReply(t *testing.T) {
 			tool.Timeout = 500 * time.Millisecond
 		}
 	}))
-	contains(t, call("s__slow", "{}").Text, "timed out")
+	tooltest.Contains(t, call("s__slow", "{}").Text, "timed out")
 	eventually(t, "the cancellation", func() bool { return call("s__cancelled", "{}").Text == "true" })
-	contains(t, call("s__echo", "{}").Text, "echo {}")
+	tooltest.Contains(t, call("s__echo", "{}").Text, "echo {}")
 }
 
 // hinted serves a tool for each kind of hint.
@@ -229,5 +243,5 @@ func TestARemoteServerThatRestartsOrDropsACall(t *testing.T) {
 	if r := call("s__write", "{}"); !r.Uncertain || calls.Load() != 2 {
 		t.Fatal(r, calls.Load())
 	}
-	contains(t, call("s__read", "{}").Text, "ok")
+	tooltest.Contains(t, call("s__read", "{}").Text, "ok")
 }

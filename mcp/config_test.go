@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
 )
 
@@ -57,6 +58,6 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 		`{"mcpservers": {}}`:                                           `no "mcpServers"`,
 	} {
 		_, err := readConfig(t, text)
-		contains(t, fmt.Sprint(err), want)
+		tooltest.Contains(t, fmt.Sprint(err), want)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
 )
 
@@ -52,11 +53,11 @@ func TestConformanceAsClient(t *testing.T) {
 	program, _ := os.Executable()
 	// The whole suite starts 26 clients at once and times one, so it is run on request.
 	if os.Getenv("TOOLPOST_CONFORMANCE") != "" {
-		passed(t, conformance(t, "client", "--command", program+" conform", "--suite", "all"), "initialize tools_call")
+		passed(t, conformance(t, "client", "--command", program+" conform", "--suite", "all"), "initialize tools_call sse-retry auth/scope-step-up")
 		return
 	}
 	for _, scenario := range []string{"initialize", "tools_call", "elicitation-sep1034-client-defaults", "auth/metadata-default"} {
-		contains(t, conformance(t, "client", "--command", program+" conform", "--scenario", scenario, "--timeout", "90000"), "OVERALL: PASSED")
+		tooltest.Contains(t, conformance(t, "client", "--command", program+" conform", "--scenario", scenario, "--timeout", "90000"), "OVERALL: PASSED")
 	}
 }
 

@@ -142,15 +142,6 @@ func open(t testing.TB, set toolpost.Toolset, opts ...toolpost.Option) callFunc 
 	}
 }
 
-func contains(t testing.TB, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is not in %.2000q", want, got)
-		}
-	}
-}
-
 // notes is text that goroutines write.
 type notes struct {
 	mu   sync.Mutex

@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
 )
 
@@ -50,9 +51,9 @@ func TestASignInIsKeptAndRefreshed(t *testing.T) {
 
 	config, dir := mcp.Config{"s": {URL: web.URL + "/mcp", Required: true, OAuth: mcp.OAuth{ClientID: "us"}}}, t.TempDir()
 	_, err := mcp.Connect(context.Background(), config, mcp.Options{TokenDir: dir})
-	contains(t, fmt.Sprint(err), "wants you to sign in")
+	tooltest.Contains(t, fmt.Sprint(err), "wants you to sign in")
 	for _, opts := range []mcp.Options{{TokenDir: dir, SignIn: browse}, {TokenDir: dir}} {
-		contains(t, open(t, connect(t, config, opts))("s__read", "").Text, "ok")
+		tooltest.Contains(t, open(t, connect(t, config, opts))("s__read", "").Text, "ok")
 	}
 	if refreshes.Load() != 1 {
 		t.Errorf("the token was refreshed %d times", refreshes.Load())

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
 )
 
@@ -21,18 +22,18 @@ func TestServerEverything(t *testing.T) {
 			return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"name": "Someone"}}, nil
 		}})
 	call := open(t, client, toolpost.Watch(func(r toolpost.Record) { fmt.Fprintln(&progress, r.Kind, r.Text) }))
-	contains(t, call("e__get-sum", `{"a":2,"b":3}`).Text, "5")
-	contains(t, call("e__get-sum", `{"a":"two"}`).Text, "arguments are invalid")
-	contains(t, string(call("e__get-structured-content", `{"location":"Chicago"}`).Data), "temperature")
-	contains(t, call("e__get-resource-links", `{"count":1}`).Text, "[Resource link demo://")
-	contains(t, call("e__get-resource-reference", `{}`).Text, "[Resource demo://")
-	contains(t, call("e__trigger-long-running-operation", `{"duration":0.3,"steps":3}`).Text, "completed")
-	contains(t, progress.String(), "progress 1 of 3")
+	tooltest.Contains(t, call("e__get-sum", `{"a":2,"b":3}`).Text, "5")
+	tooltest.Contains(t, call("e__get-sum", `{"a":"two"}`).Text, "arguments are invalid")
+	tooltest.Contains(t, string(call("e__get-structured-content", `{"location":"Chicago"}`).Data), "temperature")
+	tooltest.Contains(t, call("e__get-resource-links", `{"count":1}`).Text, "[Resource link demo://")
+	tooltest.Contains(t, call("e__get-resource-reference", `{}`).Text, "[Resource demo://")
+	tooltest.Contains(t, call("e__trigger-long-running-operation", `{"duration":0.3,"steps":3}`).Text, "completed")
+	tooltest.Contains(t, progress.String(), "progress 1 of 3")
 	if r := call("e__get-tiny-image", "{}"); len(r.Media) != 1 || r.Media[0].Type != "image/png" {
 		t.Errorf("%+v", r)
 	}
 	eventually(t, "the tool that needs elicitation", func() bool { return !open(t, client)("e__trigger-elicitation-request", "{}").IsError })
-	contains(t, open(t, client)("e__trigger-elicitation-request", "{}").Text, "Someone")
+	tooltest.Contains(t, open(t, client)("e__trigger-elicitation-request", "{}").Text, "Someone")
 }
 
 func TestServerFilesystem(t *testing.T) {
@@ -46,7 +47,7 @@ func TestServerFilesystem(t *testing.T) {
 	if text, _ := os.ReadFile(file); string(text) != "héllo" {
 		t.Errorf("the file holds %q", text)
 	}
-	contains(t, call("fs__read_text_file", fmt.Sprintf(`{"path":%q}`, file)).Text, "héllo")
+	tooltest.Contains(t, call("fs__read_text_file", fmt.Sprintf(`{"path":%q}`, file)).Text, "héllo")
 	if r := call("fs__read_text_file", fmt.Sprintf(`{"path":%q}`, file+"x")); !r.IsError {
 		t.Errorf("%+v", r)
 	}
@@ -56,7 +57,7 @@ func TestPythonServer(t *testing.T) {
 	t.Parallel()
 	server := mcp.ServerConfig{Command: installed(t, "mcp-python", "bin", "python"), Args: []string{"testdata/server.py"}, Required: true, StartSeconds: 90}
 	call := open(t, connect(t, mcp.Config{"py": server}, mcp.Options{}))
-	contains(t, string(call("py__add", `{"a":2,"b":3}`).Data), `{"total":5}`)
+	tooltest.Contains(t, string(call("py__add", `{"a":2,"b":3}`).Data), `{"total":5}`)
 	if r := call("py__fail", ""); !r.IsError || r.Uncertain {
 		t.Errorf("%+v", r)
 	}

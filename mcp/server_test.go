@@ -20,6 +20,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/tooltest"
 	"github.com/toolpost/toolpost/mcp"
 )
 
@@ -85,11 +86,11 @@ func TestCallsPassTheGate(t *testing.T) {
 	server.Gate.Journal, server.Principal = &toolpost.MemoryJournal{}, "ops"
 	server.Gate.Policy = toolpost.Policy{MaxResult: 1000, Secrets: []string{"hunter2"}, Rules: []toolpost.Rule{{Action: toolpost.Deny, Tool: "banned"}}}
 	session := dial(t, inMemory(t, server), "", nil)
-	contains(t, textOf(session, "echo", words{"hunter2"}), `{"text":"[secret]"}`)
-	contains(t, textOf(session, "echo", map[string]any{"txet": 1}), "error: ", "txet: is not a known property")
-	contains(t, textOf(session, "echo", words{strings.Repeat("x", 5000)}), "truncated", "read_result")
-	contains(t, textOf(session, "banned", nil), "error: Denied by policy")
-	contains(t, textOf(session, "ecco", nil), "protocol error", "nearest names are: echo")
+	tooltest.Contains(t, textOf(session, "echo", words{"hunter2"}), `{"text":"[secret]"}`)
+	tooltest.Contains(t, textOf(session, "echo", map[string]any{"txet": 1}), "error: ", "txet: is not a known property")
+	tooltest.Contains(t, textOf(session, "echo", words{strings.Repeat("x", 5000)}), "truncated", "read_result")
+	tooltest.Contains(t, textOf(session, "banned", nil), "error: Denied by policy")
+	tooltest.Contains(t, textOf(session, "ecco", nil), "protocol error", "nearest names are: echo")
 	if list, err := session.ListTools(t.Context(), nil); err != nil || len(list.Tools) != 2 || !list.Tools[0].Annotations.ReadOnlyHint {
 		t.Error(list, err)
 	}
@@ -112,7 +113,7 @@ func TestApprovalByElicitation(t *testing.T) {
 					opts := &sdk.ClientOptions{}
 					if action != "" {
 						opts.ElicitationHandler = func(_ context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-							contains(t, req.Params.Message, "refund", "A-1")
+							tooltest.Contains(t, req.Params.Message, "refund", "A-1")
 							return &sdk.ElicitResult{Action: action}, nil
 						}
 					}
@@ -121,7 +122,7 @@ func TestApprovalByElicitation(t *testing.T) {
 						transport = inMemory(t, serverOf(refund))
 					}
 					session := dial(t, transport, version, opts)
-					contains(t, session.InitializeResult().ProtocolVersion+textOf(session, "refund", words{"A-1"}), version, want)
+					tooltest.Contains(t, session.InitializeResult().ProtocolVersion+textOf(session, "refund", words{"A-1"}), version, want)
 					if (runs.Load() == 1) != (action == "accept") {
 						t.Errorf("it ran %d times", runs.Load())
 					}
@@ -167,7 +168,7 @@ not a message
 	if err := server.ServeStdio(t.Context(), in, &out); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, out.String(), `"id":2,"result":{"content":[{"type":"text","text":"{}"}]`)
+	tooltest.Contains(t, out.String(), `"id":2,"result":{"content":[{"type":"text","text":"{}"}]`)
 }
 
 func TestGatewayPassesOnChangesProgressAndQuestions(t *testing.T) {
@@ -185,8 +186,8 @@ func TestGatewayPassesOnChangesProgressAndQuestions(t *testing.T) {
 		}})
 	textOf(session, "s__grow", nil)
 	eventually(t, "word of the change", func() bool { return strings.Contains(seen.String(), "changed") })
-	contains(t, textOf(session, "s__grown", nil), "grown {}")
-	contains(t, textOf(session, "in__sure", words{"yes"})+seen.String(), `{"text":"yes"}`, "in asks: Run sure")
+	tooltest.Contains(t, textOf(session, "s__grown", nil), "grown {}")
+	tooltest.Contains(t, textOf(session, "in__sure", words{"yes"})+seen.String(), `{"text":"yes"}`, "in asks: Run sure")
 	eventually(t, "progress", func() bool {
 		_, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "in__test_tool_with_progress", Meta: sdk.Meta{"progressToken": 1}})
 		return err == nil && strings.Contains(seen.String(), "working")
@@ -244,13 +245,13 @@ func TestHTTPChecksOriginHostAndToken(t *testing.T) {
 		handler.Close()
 	}
 	_, err := new(mcp.Server).Listen("0.0.0.0:0")
-	contains(t, fmt.Sprint(err), "needs a bearer token")
+	tooltest.Contains(t, fmt.Sprint(err), "needs a bearer token")
 	listener, err := new(mcp.Server).Listen(":0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	contains(t, listener.Addr().String(), "127.0.0.1:")
+	tooltest.Contains(t, listener.Addr().String(), "127.0.0.1:")
 }
 
 func TestTheOlderSSETransportIsFoundByItself(t *testing.T) {
@@ -259,7 +260,7 @@ func TestTheOlderSSETransportIsFoundByItself(t *testing.T) {
 	web := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	t.Cleanup(web.Close)
 	for _, kind := range []string{"", "sse"} {
-		contains(t, open(t, connect(t, mcp.Config{"s": {URL: web.URL, Type: kind, Required: true}}, mcp.Options{}))("s__read", "").Text, "ok")
+		tooltest.Contains(t, open(t, connect(t, mcp.Config{"s": {URL: web.URL, Type: kind, Required: true}}, mcp.Options{}))("s__read", "").Text, "ok")
 	}
 }
 

@@ -110,18 +110,17 @@ func (s *service) callerOf(session *sdk.ServerSession) (*caller, error) {
 	if !s.perSession || session.ID() == "" {
 		return s.shared, nil
 	}
-	s.mu.Lock()
-	c := s.callers[session]
-	s.mu.Unlock()
-	if c != nil {
+	known := func() *caller {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.callers[session]
+	}
+	if c := known(); c != nil {
 		return c, nil
 	}
 	s.refreshing.Lock() // So that it is opened once, and misses no change.
 	defer s.refreshing.Unlock()
-	s.mu.Lock()
-	c = s.callers[session]
-	s.mu.Unlock()
-	if c != nil {
+	if c := known(); c != nil {
 		return c, nil
 	}
 	c, err := s.newCaller(s.ctx)

@@ -62,7 +62,7 @@ func (a *app) settingFlags() *pflag.FlagSet {
 	a.withAgent(all)
 	settings.SortFlags = false
 	all.Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Annotations["transient"] == nil && flag.Name != "file" && flag.Name != "no-config" {
+		if flag.Annotations["transient"] == nil && !slices.Contains([]string{"file", "no-config", "secret-env"}, flag.Name) {
 			settings.AddFlag(flag)
 		}
 	})

@@ -121,6 +121,10 @@ func parse(path string) (*File, *jsontree.Object, error) {
 	f.Dir = filepath.Dir(f.Path)
 	f.doc, err = yamltree.Parse(text)
 	if fault, ok := errors.AsType[*yamltree.Error](err); ok {
+		if lines := strings.Split(string(text), "\n"); fault.Line >= 1 && fault.Line <= len(lines) &&
+			(strings.Contains(lines[fault.Line-1], "{{") || strings.Contains(lines[fault.Line-1], "${")) {
+			fault.Message += `; put quotes around a value that has braces, as in "{{name}}"`
+		}
 		return nil, nil, fmt.Errorf("%s:%d: %s", path, fault.Line, fault.Message)
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
@@ -168,10 +172,11 @@ func (f *File) gatherSecrets() error {
 
 // fault places an error at the line that the keys and indexes lead to.
 func (f *File) fault(err error, path ...string) error {
+	text := expand.Mask(err.Error(), f.Secrets) // It may quote a value.
 	if len(path) > 0 {
-		err = fmt.Errorf("%s: %w", strings.Join(path, "."), err)
+		text = strings.Join(path, ".") + ": " + text
 	}
-	return fmt.Errorf("%s:%d: %w", f.name, f.doc.Line(path...), err)
+	return fmt.Errorf("%s:%d: %s", f.name, f.doc.Line(path...), text)
 }
 
 // Fault places an error at a setting's line.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,6 +57,11 @@ func (f *File) Rules(tools []*toolpost.Tool, unmatched func(error)) ([]toolpost.
 	}
 	for i, o := range f.spec.Overrides {
 		covered(o.Tool, "overrides", strconv.Itoa(i))
+	}
+	for name, tool := range f.spec.Tools {
+		for _, g := range cmp.Or(tool.Agent, &agentSpec{}).Tools {
+			covered(g, "tools", name, "agent", "tools")
+		}
 	}
 	var rules []toolpost.Rule
 	for i, spec := range f.spec.Rules {

@@ -70,9 +70,6 @@ func (f *File) conform(value any, shape *jsontree.Object, path []string) (any, e
 	if kinds := shape.List("type"); len(kinds) > 0 {
 		kind = jsontree.Text(kinds[0])
 	}
-	if name, ok := barePlaceholder(value); ok {
-		value = "{{" + name + "}}"
-	}
 	if _, isList := value.([]any); kind == "array" && !isList {
 		value = []any{value}
 	}
@@ -118,20 +115,6 @@ func (f *File) conformMembers(object, shape *jsontree.Object, path []string) err
 		object.Set(key, member)
 	}
 	return nil
-}
-
-// barePlaceholder recognises {{name}} with no quotes, which YAML reads as a
-// mapping whose one key is a mapping.
-func barePlaceholder(value any) (name string, ok bool) {
-	outer, _ := value.(*jsontree.Object)
-	if len(outer.Keys()) != 1 || outer.Get(outer.Keys()[0]) != nil {
-		return "", false
-	}
-	inner, _ := jsontree.ParseObject([]byte(outer.Keys()[0])) // Any other key gives nil.
-	if len(inner.Keys()) != 1 {
-		return "", false
-	}
-	return inner.Keys()[0], true
 }
 
 func unknownKey(key string, known []string) error {

@@ -125,7 +125,9 @@ func Credentials(settings ...map[string]string) (secrets []string) {
 // Mask takes secrets out of text that does not pass through the gate.
 func Mask(text string, secrets []string) string {
 	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "[secret]")
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[secret]")
+		}
 	}
 	return text
 }

@@ -28,7 +28,7 @@ import (
 // MaxReply is the size in bytes of the largest reply that is read.
 const MaxReply = 16 << 20
 
-// Request is a request before credentials are masked or a context is known.
+// Request is the parts of a request that a call's arguments decide.
 type Request struct {
 	URL    string // without Query
 	Query  []string
