@@ -17,7 +17,7 @@ import (
 // Sizes in bytes. Whatever is shown is paid for again at every later step.
 const (
 	overviewRoom = 2400  // for groups and names in the description of search_tools
-	matchRoom    = 2400  // for the definitions that a query finds
+	matchRoom    = 1800  // for the definitions that a query finds
 	groupRoom    = 12000 // for the definitions of a group
 	summaryRoom  = 100   // for a tool that is only mentioned
 )

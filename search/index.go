@@ -50,10 +50,11 @@ func NewIndex(tools []*toolpost.Tool, embedder Embedder) *Index {
 		ix.byName[t.Name] = i
 	}
 	shares := slices.Collect(slices.Chunk(tools, max(len(tools)/runtime.GOMAXPROCS(0)+1, 500)))
+	grouped := slices.ContainsFunc(tools, func(t *toolpost.Tool) bool { return t.Group != tools[0].Group })
 	parts := make([]*rank.Index, len(shares))
 	var wg sync.WaitGroup
 	for i, share := range shares {
-		wg.Go(func() { parts[i] = indexWords(share) })
+		wg.Go(func() { parts[i] = indexWords(share, grouped) })
 	}
 	wg.Wait()
 	all := newBuilder()
@@ -64,12 +65,17 @@ func NewIndex(tools []*toolpost.Tool, embedder Embedder) *Index {
 	return ix
 }
 
-func indexWords(tools []*toolpost.Tool) *rank.Index {
+// indexWords leaves out a group that every tool has, which would only make its words common.
+func indexWords(tools []*toolpost.Tool, grouped bool) *rank.Index {
 	b := newBuilder()
 	var r schemaReader
 	for _, t := range tools {
 		r.read(t.InputSchema)
-		b.Add(t.Name, t.Description, string(r.text[fieldParameter]), string(r.text[fieldParameterDescription]), string(r.text[fieldEnum]), t.Group)
+		group := ""
+		if grouped {
+			group = t.Group
+		}
+		b.Add(t.Name, t.Description, string(r.text[fieldParameter]), string(r.text[fieldParameterDescription]), string(r.text[fieldEnum]), group)
 	}
 	return b.Index()
 }

@@ -1,6 +1,7 @@
 // Retrieval measures tool search: its recall on public query sets, and its speed.
 //
 //	go run ./retrieval [-data DIR] [-embedder local/all-MiniLM-L6-v2]
+//	go run ./retrieval -pick local/smollm2-1.7b [-search=false] [-n 20]
 package main
 
 import (
@@ -29,7 +30,15 @@ type query struct {
 func main() {
 	data := flag.String("data", cmp.Or(os.Getenv("TOOLPOST_TESTDATA"), "../../shared/data"), "the folder that holds tool-retrieval")
 	model := flag.String("embedder", "", "also measure hybrid ranking with this PROVIDER/MODEL")
+	picker := flag.String("pick", "", "measure instead how often this PROVIDER/MODEL picks the right tool")
+	withSearch := flag.Bool("search", true, "with -pick, put the tools behind search")
+	n := flag.Int("n", 20, "with -pick, the number of queries")
 	flag.Parse()
+	if *picker != "" {
+		tools, queries := readSet(*data, "toole")
+		pick(*picker, map[bool]search.Mode{true: search.On, false: search.Off}[*withSearch], tools, queries, *n)
+		return
+	}
 
 	rankers := []search.Embedder{nil}
 	if *model != "" {
@@ -41,11 +50,7 @@ func main() {
 	var allQueries []query
 	fmt.Println("set           tools queries ranking  recall@1    @5   @10")
 	for _, set := range []string{"bfcl", "toole", "azure-mcp", "livemcpbench"} {
-		var tools []*toolpost.Tool
-		for _, d := range readLines[toolpost.Definition](*data, set, "tools.jsonl") {
-			tools = append(tools, &toolpost.Tool{Name: d.Name, Description: d.Description, InputSchema: d.InputSchema})
-		}
-		queries := readLines[query](*data, set, "queries.jsonl")
+		tools, queries := readSet(*data, set)
 		for i, embedder := range rankers {
 			r := recall(search.NewIndex(tools, embedder), queries)
 			fmt.Printf("%-13s %5d %7d %-8s %8.1f %5.1f %5.1f\n", set, len(tools), len(queries), []string{"lexical", "hybrid"}[i], r[0], r[1], r[2])
@@ -96,6 +101,13 @@ func timed(n int, work func(i int)) []time.Duration {
 	}
 	slices.Sort(times)
 	return times
+}
+
+func readSet(data, set string) (tools []*toolpost.Tool, _ []query) {
+	for _, d := range readLines[toolpost.Definition](data, set, "tools.jsonl") {
+		tools = append(tools, &toolpost.Tool{Name: d.Name, Description: d.Description, InputSchema: d.InputSchema})
+	}
+	return tools, readLines[query](data, set, "queries.jsonl")
 }
 
 func readLines[T any](data, set, file string) (values []T) {
