@@ -102,7 +102,7 @@ func memoryBuiltin(*pflag.FlagSet) opener {
 			}
 			file = filepath.Join(state, "memory.db")
 		}
-		return s.untilExit(memory.Open(ctx, userfile.Resolve(".", file), memory.Options{}))
+		return s.untilExit(memory.Open(ctx, userfile.Resolve(".", file), memory.Options{Embedder: s.embedder}))
 	}
 }
 
@@ -117,7 +117,7 @@ func docsBuiltin(*pflag.FlagSet) opener {
 		}
 		// Hidden, in case the state is kept inside the folder.
 		index := filepath.Join(state, ".docs", fmt.Sprintf("%.12x", sha256.Sum256([]byte(dir))))
-		return s.untilExit(docs.Open(dir, docs.Options{IndexFile: index}))
+		return s.untilExit(docs.Open(dir, docs.Options{IndexFile: index, Embedder: s.embedder}))
 	}
 }
 

@@ -22,7 +22,7 @@ type Options struct {
 	// documents' words, and can be deleted at any time.
 	IndexFile string
 	// Embedder ranks passages by meaning as well as by words. It is sent every
-	// passage, so wrap it in [search.Cached].
+	// passage after each change, so give it a cache, as package search/embedding does.
 	Embedder search.Embedder
 }
 

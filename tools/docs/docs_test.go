@@ -116,6 +116,7 @@ func TestSearchByMeaning(t *testing.T) {
 }
 
 // BenchmarkHundredMegabytes searches Go's own source, repeated until there is enough.
+// Run it with a fixed count, such as -benchtime 10x.
 func BenchmarkHundredMegabytes(b *testing.B) {
 	dir, size, count := b.TempDir(), 0, 0
 	for size < 100e6 {
@@ -143,15 +144,16 @@ func BenchmarkHundredMegabytes(b *testing.B) {
 			search(b, open(b, dir, opts), 0)
 		}
 	})
-	b.Run("search", func(b *testing.B) {
-		c := open(b, dir, opts)
-		search(b, c, 0)
-		var slowest time.Duration
-		for i := 0; b.Loop(); i++ {
-			began := time.Now()
-			search(b, c, i)
-			slowest = max(slowest, time.Since(began))
-		}
-		b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
-	})
+	for name, pause := range map[string]time.Duration{"search": 0, "check and search": 2100 * time.Millisecond} {
+		b.Run(name, func(b *testing.B) {
+			c := open(b, dir, opts)
+			search(b, c, 0)
+			for i := 0; b.Loop(); i++ {
+				b.StopTimer()
+				time.Sleep(pause) // After this long, the folder is checked for changes again.
+				b.StartTimer()
+				search(b, c, i)
+			}
+		})
+	}
 }

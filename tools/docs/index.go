@@ -2,10 +2,8 @@ package docs
 
 import (
 	"context"
-	"io/fs"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +15,7 @@ import (
 type snapshot struct {
 	files   []*file // in the order of their passages in the index
 	first   []int   // the number of each file's first passage
+	byName  map[string]*file
 	index   *rank.Index
 	vectors *rank.Vectors
 	checked time.Time
@@ -26,9 +25,9 @@ type snapshot struct {
 func newBuilder() *rank.Builder { return rank.NewBuilder(1, 2, 1) }
 
 func newSnapshot(files []*file, index *rank.Index) *snapshot {
-	s := &snapshot{files: files, first: make([]int, len(files)+1), index: index}
+	s := &snapshot{files: files, first: make([]int, len(files)+1), byName: make(map[string]*file, len(files)), index: index}
 	for i, f := range files {
-		s.first[i+1] = s.first[i] + len(f.Passages)
+		s.first[i+1], s.byName[f.Name] = s.first[i]+len(f.Passages), f
 	}
 	return s
 }
@@ -111,32 +110,6 @@ func (t *Toolset) update(ctx context.Context, old *snapshot) (*snapshot, error) 
 	}
 	s.checked = time.Now()
 	return s, nil
-}
-
-// compare sorts the folder's files into those that old has right, and the rest.
-func (t *Toolset) compare(ctx context.Context, old *snapshot) (kept map[*file]bool, changed []*file, err error) {
-	known := make(map[string]*file, len(old.files))
-	for _, f := range old.files {
-		known[f.Name] = f
-	}
-	kept = make(map[*file]bool, len(old.files))
-	err = fs.WalkDir(t.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if name == "." {
-			return err
-		}
-		if hidden := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"; hidden && entry.IsDir() {
-			return fs.SkipDir
-		} else if hidden || !entry.Type().IsRegular() {
-			return nil
-		}
-		if info, err := entry.Info(); err == nil && known[name] != nil && known[name].is(info) {
-			kept[known[name]] = true
-		} else if err == nil {
-			changed = append(changed, &file{Name: name, Size: info.Size(), Modified: info.ModTime().UnixNano(), Mode: info.Mode()})
-		}
-		return ctx.Err()
-	})
-	return kept, changed, err
 }
 
 // rebuild indexes the changed files, a share on each core, and joins them to the kept ones.

@@ -32,7 +32,7 @@ func compilePattern(text string, ignoreCase bool) *pattern {
 	}
 	p := &pattern{Regexp: re}
 	tree, _ := syntax.Parse(re.String(), syntax.Perl) // It has just been compiled.
-	p.span.length = p.span.measure(tree)
+	p.span = rarestSpan(tree)
 	clues := cluesOf(tree)
 	p.folded = slices.ContainsFunc(clues, func(c clue) bool { return c.folded })
 	for _, c := range clues {

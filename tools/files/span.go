@@ -1,16 +1,47 @@
 package files
 
 import (
+	"math"
 	"regexp/syntax"
 	"unicode"
 	"unicode/utf8"
 )
 
 // span is the shortcut for a pattern with no plain text in it, such as \d{16}:
-// every match is at least this long, and is made of these bytes.
+// every match has a stretch of this length that is made of these bytes.
 type span struct {
 	length int
 	bytes  [256]bool
+}
+
+// rarestSpan chooses among the whole of re and the parts that every match has.
+func rarestSpan(re *syntax.Regexp) (best span) {
+	best.length = best.measure(re)
+	if re.Op == syntax.OpConcat || re.Op == syntax.OpCapture || re.Op == syntax.OpPlus {
+		for _, sub := range re.Sub {
+			if part := rarestSpan(sub); part.rarity() > best.rarity() {
+				best = part
+			}
+		}
+	}
+	return best
+}
+
+// rarity guesses how seldom the span occurs. Most text is small letters and spaces.
+func (s *span) rarity() float64 {
+	chance := 0.001
+	for b := byte('\t'); b <= '~'; b++ {
+		switch {
+		case !s.bytes[b]:
+		case b == ' ':
+			chance += 0.15
+		case 'a' <= b && b <= 'z':
+			chance += 0.025
+		default:
+			chance += 0.002
+		}
+	}
+	return -math.Log(chance) * float64(s.length)
 }
 
 // measure adds the bytes that re can match, and returns the length of its shortest match.
@@ -55,7 +86,7 @@ func (s *span) add(low, high rune) {
 	}
 }
 
-// next returns the first place from at on where a match could begin, or the end.
+// next returns the first place from at on where the span occurs, or the end.
 // It reads each stretch backwards, so one wrong byte skips the whole of it.
 func (s *span) next(text []byte, at int) int {
 	for i := s.length - 1; at+s.length <= len(text); {

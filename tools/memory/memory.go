@@ -18,8 +18,8 @@ import (
 
 // Options set up the tools.
 type Options struct {
-	// Embedder ranks notes by meaning as well as by words. It is sent every note,
-	// so wrap it in [search.Cached].
+	// Embedder ranks notes by meaning as well as by words. It is sent every note
+	// at each recall, so give it a cache, as package search/embedding does.
 	Embedder search.Embedder
 }
 
