@@ -65,10 +65,8 @@ func (s *toolset) Tools(ctx context.Context) ([]*toolpost.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	sandbox.Prepare() // While the model writes.
 	scope := toolpost.ScopeOf(ctx)
-	if scope.Model().Name != "" {
-		sandbox.Prepare() // While the model writes.
-	}
 	var declared []*toolpost.Tool
 	for _, t := range listed {
 		if forScripts(t) && scope.Permits(t) {
