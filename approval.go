@@ -106,7 +106,7 @@ func (g *gate) question(a *admission, ask *Rule, allowed bool) *Pending {
 		q.Reason = NeedsOutput
 	case past.cutOff() && !riskAccepted:
 		q.Reason, q.Detail = MayHaveRun, "This call was started, but its outcome was never recorded. "+q.Detail
-	case doubted != "" && tool.Effect == Mutating && !riskAccepted:
+	case doubted != "" && doubted != a.call.ID+jobSuffix && tool.Effect == Mutating && !riskAccepted:
 		q.Reason, q.Detail = MayHaveRun, fmt.Sprintf("The earlier call %s to this tool may have taken effect. %s", doubted, q.Detail)
 	case q.Leak != nil:
 	case approved:

@@ -25,8 +25,6 @@ var (
 	script = toolposttest.Script
 )
 
-type none struct{}
-
 // effects notes which handlers ran, in order.
 type effects struct {
 	mu  sync.Mutex

@@ -34,7 +34,8 @@ func RepairHistory(messages []*Message) []*Message {
 		for _, call := range m.Calls {
 			result := failure(call, "No result was recorded for this call. It may or may not have run.")
 			if j := slices.IndexFunc(given, func(r ToolResult) bool { return r.CallID == call.ID }); j >= 0 {
-				result, given = given[j], slices.Delete(given, j, j+1)
+				result = given[j]
+				given = slices.Delete(given, j, j+1)
 			}
 			for n, id := len(taken)+1, call.ID; call.ID == "" || taken[call.ID]; n++ {
 				call.ID, call.ProviderID = fmt.Sprintf("%s_%d", cmp.Or(id, "call"), n), cmp.Or(call.ProviderID, id)

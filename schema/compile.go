@@ -10,6 +10,8 @@ import (
 	"github.com/dlclark/regexp2/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
 // MaxSize is the size in bytes of the largest schema that Compile accepts.
@@ -52,6 +54,20 @@ func Compile(text []byte, opts Options) (*Schema, error) {
 		return s, nil
 	}
 	s, err := compile(text, opts)
+	if err != nil { // Real schemas mix drafts, whichever they name.
+		if root, parseErr := jsontree.ParseObject(text); parseErr == nil {
+			walk(root, modernize)
+			root.Delete("$schema")
+			if mended, mendErr := compile(jsontree.Encode(root), Options{Typed: opts.Typed, Load: opts.Load}); mendErr == nil {
+				s, err = mended, nil
+			}
+		}
+	}
+	if failure, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		if faults, ok := errors.AsType[*jsonschema.ValidationError](failure.Err); ok {
+			err = leaves(nil, faults)[0]
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("invalid schema: %s", strings.ReplaceAll(err.Error(), location, "schema"))
 	}

@@ -127,6 +127,7 @@ func (d Dialect) loosen(text []byte) (*Adapted, *object, error) {
 	}
 	a.move(root, "enum", "const", "not")
 	root.Delete("$schema", "$id")
+	dropUnusedDefs(root)
 	walk(root, func(s *object) { // What a reference pointed into may be gone.
 		if ref := s.Text("$ref"); strings.HasPrefix(ref, "#/") && pointTo(root, ref) == nil {
 			s.Delete("$ref")
@@ -141,11 +142,47 @@ func (d Dialect) loosen(text []byte) (*Adapted, *object, error) {
 	return a, root, nil
 }
 
-// modernize respells what drafts 4 and 7 wrote differently.
+// dropUnusedDefs saves tokens: some servers attach all their definitions to every tool.
+func dropUnusedDefs(root *object) {
+	defs, used := root.Object("$defs"), map[string]bool{}
+	root.Delete("$defs")
+	var visit func(*object)
+	visit = func(s *object) {
+		name, ok := strings.CutPrefix(s.Text("$ref"), "#/$defs/")
+		if name, _, _ = strings.Cut(name, "/"); ok && defs.Has(name) && !used[name] {
+			used[name] = true
+			walk(defs.Object(name), visit)
+		} else if !used[name] && s.Text("$ref") != "" && s.Text("$ref") != "#" || s.Has("$dynamicRef") {
+			used[""] = true // A reference that is not followed here may need any of them.
+		}
+	}
+	walk(root, visit)
+	for name := range defs.All() {
+		if !used[name] && !used[""] {
+			defs.Delete(name)
+		}
+	}
+	if len(defs.Keys()) > 0 {
+		root.Set("$defs", defs)
+	}
+}
+
+// modernize respells what earlier drafts wrote differently.
 func modernize(s *object) {
 	if tuple, ok := s.Get("items").([]any); ok {
 		s.Set("prefixItems", tuple)
-		s.Delete("items", "additionalItems")
+		if s.Delete("items"); s.Has("additionalItems") {
+			s.Set("items", s.Get("additionalItems"))
+			s.Delete("additionalItems")
+		}
+	}
+	for name := range s.Object("properties").All() {
+		property := s.Object("properties").Object(name)
+		if required, ok := property.Get("required").(bool); ok {
+			if property.Delete("required"); required && !slices.Contains(s.List("required"), any(name)) {
+				s.Set("required", append(s.List("required"), name))
+			}
+		}
 	}
 	for exclusive, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
 		if on, ok := s.Get(exclusive).(bool); ok && on && s.Has(bound) {

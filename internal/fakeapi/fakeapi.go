@@ -54,7 +54,7 @@ func (script Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.Copy(body, r.Body); err != nil {
 		return
 	}
-	// A reply is found again in later requests by the id of its first call, or else by its role.
+	// Earlier replies are counted by their role, or on Responses by their ids.
 	step := 1 + max(bytes.Count(body.Bytes(), []byte(`"role":"assistant"`))+bytes.Count(body.Bytes(), []byte(`"role":"model"`)), lastStep(body.Bytes()))
 	turn := script(step, body.Bytes())
 	if turn.Status != 0 {
@@ -78,8 +78,16 @@ func (script Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func lastStep(body []byte) (step int) {
-	if i := bytes.LastIndex(body, []byte(`"call_id":"call_`)); i >= 0 {
-		_, _ = fmt.Sscanf(string(body[i:min(i+40, len(body))]), `"call_id":"call_%d_`, &step)
+	for _, prefix := range []string{`"call_id":"call_`, `"id":"msg_`} {
+		if i, n := bytes.LastIndex(body, []byte(prefix)), 0; i >= 0 {
+			for _, digit := range body[i+len(prefix):] {
+				if digit < '0' || digit > '9' {
+					break
+				}
+				n = 10*n + int(digit-'0')
+			}
+			step = max(step, n)
+		}
 	}
 	return step
 }

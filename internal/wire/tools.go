@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/preview"
 	"github.com/toolpost/toolpost/schema"
 )
 
@@ -31,6 +32,7 @@ func (t *Transcript) adaptTools(definitions []toolpost.Definition, dialect schem
 		wanted[Legal(d.Name)]++
 	}
 	strictTools, optional, unions := 0, 0, 0
+	var overLimit []string
 	if t.Output != nil {
 		optional, unions = t.Output.Optional, t.Output.Unions
 	}
@@ -40,17 +42,16 @@ func (t *Transcript) adaptTools(definitions []toolpost.Definition, dialect schem
 			t.Warn("the tool %s is left out: %v", d.Name, err)
 			continue
 		}
-		whyNot := a.NotStrict
+		if a.NotStrict != "" {
+			t.Warn("the tool %s is sent without strict mode: %s", d.Name, a.NotStrict)
+		}
 		if a.Strict && dialect == schema.Anthropic {
 			if strictTools == maxStrictTools || optional+a.Optional > maxOptional || unions+a.Unions > maxUnions {
 				a, _ = dialect.Adapt(d.InputSchema, false)
-				whyNot = "the request is at the provider's limits for strict tools"
+				overLimit = append(overLimit, d.Name)
 			} else {
 				strictTools, optional, unions = strictTools+1, optional+a.Optional, unions+a.Unions
 			}
-		}
-		if whyNot != "" {
-			t.Warn("the tool %s is sent without strict mode: %s", d.Name, whyNot)
 		}
 		tool := Tool{Definition: d, WireName: Legal(d.Name), Adapted: a}
 		if tool.WireName != d.Name && wanted[tool.WireName] > 1 {
@@ -61,6 +62,9 @@ func (t *Transcript) adaptTools(definitions []toolpost.Definition, dialect schem
 		}
 		t.byName[d.Name], t.byWireName[tool.WireName] = len(t.Tools), len(t.Tools)
 		t.Tools = append(t.Tools, tool)
+	}
+	if len(overLimit) > 0 {
+		t.Warn("%d tools are sent without strict mode, as the request is at the provider's limits: %s", len(overLimit), preview.Clip(strings.Join(overLimit, ", "), 300))
 	}
 }
 

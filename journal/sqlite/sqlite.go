@@ -8,8 +8,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,8 +56,8 @@ func (j *Journal) open(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	// SQLite gives its side files this file's mode. An existing file is not opened
-	// here, since closing it would drop the locks of other connections in the process.
+	// An existing file is not opened here, since closing it would drop the locks of
+	// other connections in the process.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	} else if !errors.Is(err, os.ErrExist) {
@@ -78,7 +80,9 @@ func (j *Journal) open(path string) error {
 		return err
 	}
 	defer setup.Close()
-	if j.conn, err = sqlite3.OpenFlags(j.path, sqlite3.OPEN_READWRITE); err != nil {
+	// modeof gives the write-ahead log the file's own mode.
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(j.path), RawQuery: "modeof=" + strings.ReplaceAll(url.QueryEscape(j.path), "+", "%20")}
+	if j.conn, err = sqlite3.OpenFlags(uri.String(), sqlite3.OPEN_READWRITE|sqlite3.OPEN_URI); err != nil {
 		return err
 	}
 	if err := j.conn.BusyTimeout(time.Minute); err != nil {
@@ -102,6 +106,7 @@ func (j *Journal) open(path string) error {
 	if err != nil {
 		return err
 	}
+	_ = os.Chmod(j.path+"-shm", 0o600) // It holds only an index, and modeof misses it.
 	return j.conn.Exec(`PRAGMA synchronous=NORMAL; PRAGMA fullfsync=ON; PRAGMA secure_delete=FAST`)
 }
 

@@ -113,9 +113,10 @@ func Serve(ctx context.Context, name string, args ...string) (*Server, error) {
 	listener.Close()
 
 	s := &Server{BaseURL: "http://" + address.String() + "/v1", APIKey: rand.Text()}
+	// Threads that spin while they wait starve each other on a busy machine.
 	var output proc.Tail
 	cmd := exec.Command(program, append([]string{"--model", model, "--host", "127.0.0.1", "--port", strconv.Itoa(address.Port), "--no-webui"}, args...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = proc.Environ(map[string]string{"LLAMA_API_KEY": s.APIKey}), &output, &output
+	cmd.Env, cmd.Stdout, cmd.Stderr = proc.Environ(map[string]string{"LLAMA_API_KEY": s.APIKey, "OMP_WAIT_POLICY": "passive"}), &output, &output
 	if s.process, err = proc.Start(cmd); err != nil {
 		return nil, err
 	}
