@@ -114,7 +114,12 @@ func refusal(q toolpost.Pending, reason string) toolpost.Decision {
 
 func cannotAsk(q toolpost.Pending) string {
 	reason := q.Name + " needs approval, and this MCP client cannot ask for it (it has no elicitation)"
-	if q.Detail != "" {
+	switch {
+	case q.Reason == toolpost.MayHaveRun:
+		return reason + ". " + q.Detail + "The user can check, and then restart this server"
+	case q.Leak != nil:
+		return reason + ". " + q.Detail + " If that is safe, the user can change these tools' flow labels in toolpost.yaml"
+	case q.Detail != "":
 		return reason + ". " + strings.TrimRight(q.Detail, ". ")
 	}
 	return reason + ". The user can allow it with a rule, such as --allow " + q.Name

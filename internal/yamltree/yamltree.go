@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/toolpost/toolpost/internal/jsontree"
 )
@@ -73,6 +76,9 @@ func (c *converter) value(node ast.Node, depth int) (any, error) {
 	case *ast.BoolNode:
 		return n.Value, nil
 	case *ast.StringNode:
+		if text := jsontext.Value(n.Value); n.Token.Type == token.StringType && text.Kind() == '0' && text.IsValid() {
+			return jsontree.Number(n.Value), nil // The parser takes 1e3, and integers past 64 bits, for text.
+		}
 		return n.Value, nil
 	case *ast.LiteralNode:
 		return n.Value.Value, nil
@@ -117,7 +123,7 @@ func number(text string) any {
 		if value, err := jsontree.Parse([]byte(text)); err == nil {
 			return value
 		}
-		if bytes.ContainsAny([]byte(text), ".+") {
+		if strings.ContainsAny(text, ".+") {
 			return jsontree.Number(strconv.FormatFloat(f, 'g', -1, 64))
 		}
 	}

@@ -34,7 +34,9 @@ func run(t *testing.T, timeout time.Duration, arguments string, argv ...string) 
 
 func TestCalls(t *testing.T) {
 	t.Setenv("ANTHROPIC_API_KEY", "provider-key")
-	show := func(rest ...string) []string { return append([]string{"sh", "-c", `printf '<%s>' "$@"`, "sh"}, rest...) }
+	show := func(rest ...string) []string {
+		return append([]string{"sh", "-c", `printf '<%s>' "$@"`, "sh"}, rest...)
+	}
 	for _, c := range []struct {
 		name, arguments string
 		argv            []string
