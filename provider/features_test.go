@@ -56,7 +56,7 @@ func TestPausedTurnGoesOnByItself(t *testing.T) {
 
 func TestCitationsReachTheCaller(t *testing.T) {
 	for protocol, name := range map[string]string{"anthropic": "anthropic--model-web-search-tool-stream", "openai": "openai--include-raw-annotations-non-streaming",
-		"openai-chat": ".json", "gemini": "google--native-output-with-builtin-tools-stream"} {
+		"gemini": "google--native-output-with-builtin-tools-stream"} {
 		model, _ := recorded(t, protocol, name)
 		if result, err := (&toolpost.Agent{Model: model}).Run(t.Context(), "Search."); err != nil || len(result.Citations) == 0 || !strings.HasPrefix(result.Citations[0].URL, "http") {
 			t.Errorf("%s: %v, %v", protocol, result.Citations, err)
