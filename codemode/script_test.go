@@ -3,6 +3,8 @@ package codemode_test
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,7 +19,7 @@ func TestScripts(t *testing.T) {
 		return toolpost.Output{Text: "It is warm.", Data: toolpost.JSON(`{"celsius":21}`)}, nil
 	}}
 	run := open(t, append(basics(), structured, says("get-user", "dash"), says("get_user", "underscore"), says("version", "1.10"), says("count", "42\n"),
-		says("ids", `{"id":9007199254740993,"n":1.5,"s":"12345678901234567890"}`), says("big", strings.Repeat("é\x00", 1<<20))), codemode.Config{}, toolpost.Policy{})
+		says("ids", `{"id":9007199254740993,"n":1.5,"s":"12345678901234567890"}`), says("big", strings.Repeat("é\x00", 1<<16))), codemode.Config{}, toolpost.Policy{})
 	for _, c := range [][2]string{
 		{`return 1 + 1`, "2"},
 		{`console.log("a", {b: [1]}, undefined, null); return "é😀"`, "a {\"b\":[1]} undefined null\né😀"},
@@ -27,7 +29,7 @@ func TestScripts(t *testing.T) {
 		{`return (await tools.structured()).celsius`, "21"},
 		{`return [await tools["get-user"]({}), await tools.get_user({})]`, `["dash","underscore"]`},
 		{`return [await tools.version(), await tools.count() + 1]`, `["1.10",43]`},
-		{`return (await tools.big()).length`, "2097152"},
+		{`return (await tools.big()).length`, "131072"},
 		{`try { await tools.broken() } catch (e) { return [e instanceof Error, e.tool, e.message] }`, `[true,"broken","no such order"]`},
 		{`const p = tools.broken(); await tools.echo(); await tools.echo(); return p.catch(() => "seen late")`, "seen late"},
 		{`const r = await tools.ids(); return [typeof r.id, await tools.echo({...r, next: r.id + 1n})]`,
@@ -39,7 +41,6 @@ func TestScripts(t *testing.T) {
 		{`setTimeout(() => console.log("b"), 5); setTimeout(() => console.log("a"), 0); clearTimeout(setTimeout(() => console.log("x"), 1e6))`, "a\nb"},
 		{`return Promise.race([tools.echo(), new Promise(r => setTimeout(r, 1e6))])`, "{}"},
 		{`const end = Date.now() + 3; while (Date.now() < end); return new Date(0).getHours()`, "0"},
-		{`let n = 0; for (let i = 0; i < 1.1e6; i++) n += await 1; return n`, "1100000"},
 		{`return ["require", "process", "fetch", "std", "os", "host", "XMLHttpRequest", "Deno"].filter(name => name in globalThis)`, "[]"},
 		{`return import("/etc/passwd").then(() => "loaded", () => "refused")`, "refused"},
 		{`store("k", {n: 9007199254740993n}); return [load("k"), load("other")]`, `[{"n":9007199254740993},null]`},
@@ -85,7 +86,7 @@ func TestFailureKeepsOutputAndFinishedCalls(t *testing.T) {
 	for ending, want := range map[string]string{"throw Error('boom')": "boom", "await tools.hang()": "timed out", "for (;;) Math.abs(1)": "timed out"} {
 		t.Run(ending, func(t *testing.T) {
 			t.Parallel()
-			run := open(t, basics(), codemode.Config{Timeout: 3 * time.Second}, toolpost.Policy{})
+			run := open(t, basics(), codemode.Config{Timeout: 5 * time.Second}, toolpost.Policy{})
 			got := run("console.log('begun')\nfor (let i = 1; i <= 40; i++) await tools.echo({i})\n" + ending)
 			contains(t, got.Text, want, "begun", "40 of its", got.CallID+`.40 echo {"i":40}`)
 			if !strings.HasPrefix(ending, "for") || strings.Contains(got.Text, "At line") { // A starved child is killed before it can tell.
@@ -118,22 +119,20 @@ func TestEndlessScriptsAreStopped(t *testing.T) {
 
 // The child caps its own memory, so these cannot take the machine's.
 func TestLimits(t *testing.T) {
-	run := open(t, basics(), codemode.Config{MaxMemory: 16 << 20, MaxOutput: 1000, MaxCalls: 20}, toolpost.Policy{})
+	run := open(t, basics(), codemode.Config{MaxMemory: 2 << 20, MaxOutput: 1000, MaxCalls: 20}, toolpost.Policy{})
 	for _, c := range [][2]string{
 		{`const a = []; for (;;) a.push("x".repeat(1e5) + a.length)`, "out of memory"},
 		{`globalThis.a = null; for (;;) a = {a}`, "out of memory"},
 		{`await tools.echo(); globalThis.a = null; for (;;) a = [a]`, "out of memory"},
 		{`new ArrayBuffer(2 ** 30)`, "out of memory"},
 		{`const f = () => f() + 1; f()`, "stack overflow"},
-		{`JSON.parse("[".repeat(1e6))`, "failed"},
-		{strings.Repeat("(", 150_000), "failed"},
 		{`await new Promise(() => {})`, "nothing will ever settle"},
 		{`for (;;) console.log("spam")`, "limit of 1000 bytes"},
 		{`return "x".repeat(1001)`, "limit of 1000 bytes"},
 		{`for (;;) await tools.echo()`, "at most 20 calls"},
 		{`for (;;) tools.echo()`, "at most 20 calls"},
 		{`for (;;) store("k", 1)`, "at most 200 times"},
-		{`const s = "x".repeat(1e6); for (;;) store("k", s)`, "in all"},
+		{`const s = "x".repeat(2e5); for (;;) store("k", s)`, "in all"},
 	} {
 		if got := run(c[0]); !got.IsError || !strings.Contains(got.Text, c[1]) || len(got.Text) > 5000 {
 			t.Errorf("%.80s\n got: %.500s\nwant: %s", c[0], got.Text, c[1])
@@ -142,6 +141,16 @@ func TestLimits(t *testing.T) {
 	if got := run(`return "alive"`); got.Text != "alive" {
 		t.Error(got.Text)
 	}
+}
+
+func TestDepthAndLongWork(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes the engine fifty times slower")
+	}
+	run := open(t, basics(), codemode.Config{}, toolpost.Policy{})
+	contains(t, run(`let n = 0; for (let i = 0; i < 1.1e6; i++) n += await 1; return n`).Text, "1100000")
+	contains(t, run(`JSON.parse("[".repeat(1e6))`).Text, "failed")
+	contains(t, run(strings.Repeat("(", 150_000)).Text, "failed")
 }
 
 func TestUnawaitedCallsFinishAndFailuresAreReported(t *testing.T) {

@@ -31,7 +31,7 @@ func pick(name string, mode search.Mode, tools toolpost.Tools, queries []query, 
 	agent := toolpost.Agent{Model: model, Tools: []toolpost.Toolset{search.New(tools, search.Config{Mode: mode})},
 		System: "Use a tool for every request.", TextCalls: true, Budget: toolpost.Budget{Steps: 3}}
 	var right, none, searched, tokens int
-	for _, q := range queries[:n] {
+	for i, q := range queries[:n] {
 		result, err := agent.Run(ctx, q.Query) // The tools have no handlers, so a call pauses the run.
 		if _, failed := errors.AsType[*toolpost.ModelError](err); failed {
 			log.Print(err)
@@ -45,6 +45,7 @@ func pick(name string, mode search.Mode, tools toolpost.Tools, queries []query, 
 			searched++
 		}
 		tokens += result.Usage.InputTokens
+		log.Printf("%d right of %d; %d with no call, %d searched", right, i+1, none, searched)
 	}
 	fmt.Printf("%d queries: %d right, %d wrong, %d with no call to any of the 50; searched in %d; %d input tokens a query\n",
 		n, right, n-right-none, none, searched, tokens/n)

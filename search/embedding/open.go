@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -68,8 +70,9 @@ func (m *Model) serve(ctx context.Context, name string) (_ *local.Server, err er
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.server == nil {
-		// A text has to fit in one batch.
-		m.server, err = local.Serve(ctx, name, "--embedding", "--parallel", "1", "--ctx-size", "512", "--batch-size", "8192", "--ubatch-size", "8192")
+		// A text has to fit in one batch. Threads wait for each other, so asking for every core is slow on a busy machine.
+		threads := strconv.Itoa(max(runtime.GOMAXPROCS(0)/2, 1))
+		m.server, err = local.Serve(ctx, name, "--embedding", "--threads", threads, "--parallel", "1", "--ctx-size", "512", "--batch-size", "8192", "--ubatch-size", "8192")
 	}
 	return m.server, err
 }

@@ -31,6 +31,10 @@ func init() {
 	}
 }
 
+// maxDepth is how deep a script's calls may nest. Each takes kilobytes of stack
+// that the engine does not count as memory.
+const maxDepth = 1000
+
 type child struct {
 	wire
 	script *script
@@ -70,6 +74,7 @@ func (c *child) serve() error {
 		c.write(*fault)
 		return nil
 	}
+	vm.SetMaxStackSize(maxDepth)
 	vm.SetMemoryLimit(uintptr(run.Line))
 	main, err := vm.EvalValue(c.script.code, quickjs.EvalGlobal)
 	if err != nil {

@@ -113,7 +113,7 @@ func (p *Process) death(err error) error {
 		return err
 	}
 	said := p.stderr.String()
-	if strings.Contains(said, "out of memory") || strings.Contains(said, "cannot allocate") {
+	if strings.Contains(said, "out of memory") || strings.Contains(said, " allocate") {
 		return ErrMemory
 	}
 	said, _, _ = strings.Cut(said, "\n\n")
