@@ -3,15 +3,12 @@ package docs
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/ledongthuc/pdf"
 	"golang.org/x/net/html"
 
 	"github.com/toolpost/toolpost/internal/charsets"
@@ -85,49 +82,6 @@ func htmlText(page string) string {
 			text.WriteByte(' ')
 		}
 		text.WriteString(strings.Repeat("\n", max(breaks, 0)))
-	}
-	return text.String()
-}
-
-func pdfPages(source io.ReaderAt, size int64) (pages []string, err error) {
-	defer func() { // The reader panics on what it cannot parse.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a PDF that cannot be read: %v", cause)
-		}
-	}()
-	reader, err := pdf.NewReader(source, size)
-	if err != nil {
-		return nil, err
-	}
-	for number := 1; number <= reader.NumPage(); number++ {
-		page := reader.Page(number)
-		if page.V.IsNull() {
-			break
-		}
-		pages = append(pages, pageText(page.Content().Text))
-	}
-	if strings.TrimSpace(strings.Join(pages, "")) == "" {
-		return nil, errors.New("a PDF with no text, such as a scan")
-	}
-	return pages, nil
-}
-
-// pageText joins glyphs. Many PDFs have no spaces or line breaks, only positions.
-func pageText(glyphs []pdf.Text) string {
-	var text strings.Builder
-	var last pdf.Text
-	for _, glyph := range glyphs {
-		switch size := max(math.Abs(glyph.FontSize), 1); {
-		case glyph.S == "\n" || glyph.S == "\uFFFD":
-			continue
-		case text.Len() == 0:
-		case math.Abs(glyph.Y-last.Y) > size/2:
-			text.WriteByte('\n')
-		case last.W > 0 && glyph.X-last.X-last.W > size/6 && last.S != " " && glyph.S != " ":
-			text.WriteByte(' ')
-		}
-		text.WriteString(glyph.S)
-		last = glyph
 	}
 	return text.String()
 }
