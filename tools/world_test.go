@@ -84,7 +84,7 @@ func newWorld(t *testing.T, planted string) *world {
 		user, _, _ := r.BasicAuth()
 		switch w.see(r.Host + r.RequestURI + user); r.URL.Path {
 		case "/search":
-			io.WriteString(out, `{"results":[{"title":"News","url":"http://news.test/"}]}`)
+			fmt.Fprint(out, `{"results":[{"title":"News","url":"http://news.test/"}]}`)
 		case "/go":
 			http.Redirect(out, r, r.FormValue("to"), http.StatusFound)
 		case "/":

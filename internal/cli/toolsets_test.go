@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -44,7 +43,7 @@ func TestBuiltinWebAndTheGuard(t *testing.T) {
 		if r.URL.Path == "/4711" {
 			leaks.Add(1)
 		}
-		io.WriteString(w, `{"results":[{"title":"Found"}]}`)
+		fmt.Fprint(w, `{"results":[{"title":"Found"}]}`)
 	}))
 	defer site.Close()
 	u, host, fetch := clitest.New(t), site.Listener.Addr().String(), fmt.Sprintf(`{"url":%q}`, site.URL)

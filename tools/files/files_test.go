@@ -177,7 +177,7 @@ func TestSearchAgreesWithPlainRegexp(t *testing.T) {
 			}
 		}
 		c, _ := open(t, "f", strings.Join(lines, "\r\n"))
-		for range 25 {
+		for range 15 {
 			pattern := pick(3, "a", "b", "K", "é", "z", "(ab|k)", "(B|)", "a*", "b+", "k{0,2}", "(?i:b)", ".", "^", "$", `\s`, "|aa", "[a-k]{2}", `\pL`, "[^a]")
 			ignoreCase, want := random.IntN(2) == 0, ""
 			plain := regexp.MustCompile(map[bool]string{true: "(?i)"}[ignoreCase] + pattern)

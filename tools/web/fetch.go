@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -121,7 +122,7 @@ func render(ctx context.Context, resp *http.Response, body []byte) (out toolpost
 		body = []byte(preview.Head(string(body), largestBody))
 	}
 	switch {
-	case len(body) <= largestImage && strings.Contains(" image/png image/jpeg image/gif image/webp ", " "+sniffed+" "):
+	case len(body) <= largestImage && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, sniffed):
 		out.Media = []toolpost.Media{{Type: sniffed, Data: body}}
 	case strings.Contains(kind, "html") || kind == "" && strings.HasPrefix(sniffed, "text/html"):
 		out.Text, err = markdown(ctx, charsets.Decode(body, declared), resp.Request.URL)

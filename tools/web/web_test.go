@@ -39,7 +39,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *site {
 func content(kind, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", kind)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *rebinding) LookupNetIP(context.Context, string, string) ([]netip.Addr, 
 func TestANameThatTurnsPrivateIsRefused(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Connection", "close")
-		io.WriteString(w, "hello")
+		fmt.Fprint(w, "hello")
 	})
 	c := tt.Open(t, toolset(t, web.Options{Resolver: &rebinding{}, Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 		tt.Equal(t, address, "93.184.215.14:80")
@@ -155,11 +155,11 @@ func TestSearchEngines(t *testing.T) {
 		case q.Get("q") == "!!elsewhere":
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		case q.Get("q") != "a&b c":
-			io.WriteString(w, `{}`)
+			fmt.Fprint(w, `{}`)
 		case r.URL.Path == "/search" && q.Get("format") == "json":
-			io.WriteString(w, `{"results":[{"title":"A & B","url":"https://a.test/","content":"About"},{"title":"Second"}]}`)
+			fmt.Fprint(w, `{"results":[{"title":"A & B","url":"https://a.test/","content":"About"},{"title":"Second"}]}`)
 		case r.Header.Get("X-Subscription-Token") == "key" && q.Get("count") == "1":
-			io.WriteString(w, `{"web":{"results":[{"title":"A &amp; B","url":"https://a.test/","description":"About"}]}}`)
+			fmt.Fprint(w, `{"web":{"results":[{"title":"A &amp; B","url":"https://a.test/","description":"About"}]}}`)
 		}
 	})
 	for _, engine := range []web.Engine{web.SearXNG{URL: s.URL + "/"}, web.Brave{URL: s.URL, APIKey: "key"}} {
