@@ -193,6 +193,8 @@ func TestHintsLowerCautionOnlyForTrustedServers(t *testing.T) {
 		"u__read u__write":            "asks asks",
 		"a__read u__closed u__closed": "guard asks",
 		"a__read b__read:x.test/?q":   "guard",
+		"a__read b__read:192.0.2.1":   "guard",
+		"a__read b__read:costs_1.50.": "",
 		"a__read a__publish":          "guard",
 		"a__closed b__write":          "asks",
 	} {

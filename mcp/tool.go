@@ -76,7 +76,7 @@ func label(t *toolpost.Tool, hints *sdk.ToolAnnotations, trusted bool) {
 		// A lookup stays with the trusted server, unless it can be pointed elsewhere.
 		server := t.Group
 		t.Destination = func(call toolpost.Call) string {
-			if address().Match(call.Arguments) {
+			if mayHoldAddress(call.Arguments) {
 				return server
 			}
 			return ""
@@ -84,7 +84,19 @@ func label(t *toolpost.Tool, hints *sdk.ToolAnnotations, trusted bool) {
 	}
 }
 
-// address matches whatever could be a URL, a host name or an IP address.
-var address = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`:\\?/|\\u|[\pL\pN]\.\pL{2}|\d\.\d+\.\d`)
-})
+// mayHoldAddress reports whether JSON has what could be a URL, a host name or an
+// IP address, or an escape that could hide one.
+func mayHoldAddress(text []byte) bool {
+	if bytes.Contains(text, []byte(`:/`)) || bytes.Contains(text, []byte(`\/`)) || bytes.Contains(text, []byte(`\u`)) {
+		return true
+	}
+	// The pattern is slow on long text, so it is tried only at each dot.
+	for rest, found := text, true; found; {
+		if _, rest, found = bytes.Cut(rest, []byte(".")); found && afterDot().Match(rest[:min(len(rest), 16)]) {
+			return true
+		}
+	}
+	return false
+}
+
+var afterDot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\pL\pL|\d+\.\d)`) })
