@@ -56,7 +56,7 @@ func (v *Vectors) Blend(other *Vectors, weight float32) *Vectors {
 const tiny = 1e-6
 
 // wordsShare is how much of a hybrid score comes from the words.
-const wordsShare = 0.3
+const wordsShare = 0.35
 
 // Hybrid is [Index.Search] by words and meaning together, so a hit need not
 // share a term with the query. With nil vectors it is Search.
