@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -31,6 +30,8 @@ type Turn struct {
 	Status int
 	// Wait is the time before the first event, and Pace the time before each one.
 	Wait, Pace time.Duration
+	// Spread, if set, spaces the events evenly over this time.
+	Spread time.Duration
 }
 
 // Say is a turn that answers.
@@ -65,16 +66,12 @@ func (script Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(turn.Wait)
 	w.Header().Set("Content-Type", "text/event-stream")
 	s := &stream{w: w, turn: turn, step: step, tokens: body.Len() / 4}
-	switch path := r.URL.Path; {
-	case strings.HasSuffix(path, "/messages"), strings.HasSuffix(path, "awPredict"):
-		s.anthropic()
-	case strings.HasSuffix(path, "/responses"):
-		s.responses()
-	case strings.HasSuffix(path, "/chat/completions"):
-		s.chat()
-	default:
-		s.gemini()
+	if turn.Spread > 0 {
+		rehearsal := &stream{w: httptest.NewRecorder(), turn: turn}
+		rehearsal.play(r.URL.Path)
+		s.turn.Pace = turn.Spread / time.Duration(rehearsal.events)
 	}
+	s.play(r.URL.Path)
 }
 
 func lastStep(body []byte) (step int) {

@@ -15,6 +15,22 @@ type stream struct {
 	turn   Turn
 	step   int
 	tokens int
+	began  time.Time
+	events int
+}
+
+func (s *stream) play(path string) {
+	s.began = time.Now()
+	switch {
+	case strings.HasSuffix(path, "/messages"), strings.HasSuffix(path, "awPredict"):
+		s.anthropic()
+	case strings.HasSuffix(path, "/responses"):
+		s.responses()
+	case strings.HasSuffix(path, "/chat/completions"):
+		s.chat()
+	default:
+		s.gemini()
+	}
 }
 
 func quote(text string) string {
@@ -56,7 +72,9 @@ func (s *stream) event(name, format string, args ...any) {
 }
 
 func (s *stream) send(header, data string) {
-	time.Sleep(s.turn.Pace)
+	if s.events++; s.turn.Pace > 0 {
+		time.Sleep(time.Until(s.began.Add(time.Duration(s.events) * s.turn.Pace)))
+	}
 	fmt.Fprint(s.w, header, "data: ", data, "\n\n")
 	if s.turn.Pace > 0 {
 		s.w.(http.Flusher).Flush()
