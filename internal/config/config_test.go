@@ -39,7 +39,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 	u := clitest.New(t)
 	model := fakeapi.Start(t)
 	for text, want := range map[string]string{
-		"\nmodl: x":                        "c.yaml:2: modl: unknown key; did you mean model?",
+		"\nmodl: x":                         "c.yaml:2: modl: unknown key; did you mean model?",
 		tool + "    comand: [ls]":           "c.yaml:4: tools.t.comand: unknown key; did you mean command?",
 		tool + "    command: [ls, '${X}']":  "c.yaml:4: tools.t.command.1: the environment variable X is not set",
 		tool + "    command: ls -l":         "as a list: [ls, -l]",
