@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"slices"
 )
@@ -51,46 +50,6 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (*Result
 // finished do not run again. Give it decisions with [Decide].
 func (a *Agent) Resume(ctx context.Context, run string, opts ...Option) (*Result, error) {
 	return a.Run(ctx, "", append(slices.Clip(opts), Continue(run))...)
-}
-
-// Event is a record as it happens. The last event of a stream is of [KindEnd]
-// and has the Outcome.
-type Event struct {
-	Record
-	Outcome *Result
-}
-
-// Stream is Run, reported as it happens. Run's error comes with the last event.
-// Leaving the range cancels the run and waits for it.
-func (a *Agent) Stream(ctx context.Context, prompt string, opts ...Option) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		records := make(chan Record)
-		var result *Result
-		var err error
-		in := newInput(prompt, opts)
-		in.watch = func(r Record) { records <- r }
-		go func() {
-			defer close(records)
-			result, err = a.run(ctx, in)
-		}()
-		defer func() {
-			cancel()
-			for range records { // Draining lets the run finish.
-			}
-		}()
-
-		end := Record{Version: FormatVersion, Kind: KindEnd}
-		for r := range records {
-			if r.Kind == KindEnd {
-				end = r
-			} else if !yield(Event{Record: r}, nil) {
-				return
-			}
-		}
-		end.Status, end.Text = result.Status, result.Error
-		yield(Event{Record: end, Outcome: result}, err)
-	}
 }
 
 func (a *Agent) run(ctx context.Context, in *input) (*Result, error) {

@@ -53,6 +53,9 @@ func (r *run) takeFreeSlot() bool {
 // start runs an admitted call as soon as there is room. Unless it returns an
 // error, t.done will be closed.
 func (g *gate) start(ctx context.Context, a *admission, t *task) error {
+	if a.tool.Effect.Writes() {
+		g.awaitReader()
+	}
 	if a.tool.Background {
 		return g.startJob(ctx, a, t)
 	}

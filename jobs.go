@@ -78,7 +78,9 @@ func (g *gate) startJob(ctx context.Context, a *admission, t *task) error {
 	if past.call.ID == "" {
 		records = append(records, Record{Kind: KindCall, Parent: a.call.ID, Call: &work.call})
 	}
-	if err := g.record(records...); err != nil {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	} else if err := g.record(records...); err != nil {
 		return err
 	}
 	if past.start == nil {

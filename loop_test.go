@@ -442,3 +442,14 @@ func TestHistoryStaysValidWhateverGoesWrong(t *testing.T) {
 		})
 	}
 }
+
+func TestLeavingTheStreamAtAReplyStopsItsWrite(t *testing.T) {
+	var e effects
+	for event := range newAgent(script(calls("w", "")), e.tool("w", toolpost.Mutating)).Stream(t.Context(), "go") {
+		if event.Kind == toolpost.KindReply {
+			time.Sleep(10 * time.Millisecond)
+			break
+		}
+	}
+	equal(t, e.String(), "")
+}

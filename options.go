@@ -13,6 +13,7 @@ type input struct {
 	decisions []Decision
 	meta      JSON
 	watch     func(Record)
+	feed      *feed
 }
 
 func newInput(prompt string, opts []Option) *input {

@@ -30,8 +30,9 @@ type run struct {
 	// detached has the caller's values but outlives its cancellation, as the
 	// record of a finished write must.
 	detached context.Context
-	// watch, if set, sees every record, in order.
+	// watch and feed, if set, get every record, in order.
 	watch func(Record)
+	feed  *feed
 
 	mu     sync.Mutex
 	ledger *ledger
@@ -44,7 +45,7 @@ func openRun(ctx context.Context, journal Journal, policy Policy, logger *slog.L
 		return nil, err
 	}
 	r := &run{id: in.run, policy: policy, logger: cmp.Or(logger, slog.Default()), mask: newMasker(policy.Secrets),
-		slots: make(chan struct{}, cmp.Or(policy.Parallel, 16)), detached: context.WithoutCancel(ctx), watch: in.watch}
+		slots: make(chan struct{}, cmp.Or(policy.Parallel, 16)), detached: context.WithoutCancel(ctx), watch: in.watch, feed: in.feed}
 	if r.id == "" {
 		r.id = strings.ToLower(rand.Text()[:16])
 	}
@@ -92,23 +93,39 @@ func (r *run) record(records ...Record) error {
 		}
 		r.ledger.apply(rec)
 		r.trace(rec)
-		if r.watch != nil {
-			r.watch(*rec)
-		}
+		r.show(rec)
 	}
 	return r.broken
 }
 
 // stream shows a record that is not stored.
 func (r *run) stream(rec Record) {
-	if r.watch == nil {
+	if r.feed == nil && r.watch == nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.broken == nil {
 		rec.Version = FormatVersion
-		r.watch(rec)
+		r.show(&rec)
+	}
+}
+
+func (r *run) show(rec *Record) {
+	if r.watch != nil {
+		r.watch(*rec)
+	}
+	if r.feed != nil {
+		r.feed.records <- *rec
+	}
+}
+
+// awaitReader gives whoever reads the stream the chance to stop the run.
+func (r *run) awaitReader() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken == nil {
+		r.feed.catchUp()
 	}
 }
 

@@ -249,3 +249,11 @@ func FuzzDecoders(f *testing.F) {
 		}
 	})
 }
+
+func TestEventThatOnlyLooksLikeTheLastIsDecodedWhole(t *testing.T) {
+	text := func(members string) string { return `{"choices":[{"delta":{"content":` + members + `}}]}` }
+	body := sse(text(`"a"`), text(`"b\"}"`), text(`"c","refusal":"no"`), text(`"d"`), text(`null`), text(`"\ud83d\ude00"`), "[DONE]")
+	if reply, err := open(t, "openai-chat", &canned{body: body}).Generate(t.Context(), ask()); err != nil || reply.Message.Text != `ab"}cd😀` || reply.Detail != "no" {
+		t.Errorf("%+v, %v", reply, err)
+	}
+}

@@ -47,7 +47,7 @@ type Exchange struct {
 
 // Client is the HTTP client of models that are given none.
 var Client = sync.OnceValue(func() *http.Client {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, ForceAttemptHTTP2: true,
 		MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 15 * time.Second}
 	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if req.URL.Host != via[0].URL.Host || req.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {
@@ -103,8 +103,8 @@ func (x *Exchange) attempt(ctx context.Context) (*toolpost.Reply, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	idle := time.AfterFunc(limit, func() { cancel(fmt.Errorf("the server was silent for %v", limit)) })
-	defer idle.Stop()
+	idle := watch(limit, cancel)
+	defer idle.stop()
 
 	req, err := x.request(ctx)
 	if err != nil {
@@ -125,12 +125,15 @@ func (x *Exchange) attempt(ctx context.Context) (*toolpost.Reply, error) {
 
 	sink := &Sink{onDelta: x.OnDelta}
 	decoder := x.NewDecoder(sink)
-	if err := decode(&watched{resp.Body, idle, limit}, decoder, sink); err != nil {
+	idle.body = resp.Body
+	if err := decode(idle, decoder, sink); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	// Reading on to the end lets the connection be used again.
-	idle.Reset(100 * time.Millisecond)
-	_, _ = io.CopyN(io.Discard, resp.Body, 4096)
+	if !idle.ended {
+		defer time.AfterFunc(100*time.Millisecond, func() { cancel(nil) }).Stop()
+		_, _ = io.CopyN(io.Discard, resp.Body, 4096)
+	}
 	reply := decoder.Reply()
 	if reply == nil {
 		return nil, errors.New("the response ended before the reply was complete")
@@ -161,20 +164,6 @@ func (x *Exchange) request(ctx context.Context) (*http.Request, error) {
 		}
 	}
 	return req, nil
-}
-
-// watched runs the idle timer only while it waits for the server, so that a slow
-// consumer is not taken for a silent stream.
-type watched struct {
-	body  io.Reader
-	idle  *time.Timer
-	limit time.Duration
-}
-
-func (w *watched) Read(p []byte) (int, error) {
-	w.idle.Reset(w.limit)
-	defer w.idle.Stop()
-	return w.body.Read(p)
 }
 
 // Join adds a path to a base URL, ahead of any query that it has.

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"sync"
 
@@ -142,18 +140,6 @@ func (t *Transcript) Body(tail *jsontree.Object) Body {
 	}
 	return append(body, append(end, '}'))
 }
-
-// Body is a request body in pieces.
-type Body [][]byte
-
-func (b Body) size() (n int64) {
-	for _, piece := range b {
-		n += int64(len(piece))
-	}
-	return n
-}
-
-func (b Body) open() io.ReadCloser { return io.NopCloser(new(net.Buffers(slices.Clone(b)))) }
 
 // Own returns m's native content if it came from this provider.
 func Own(m *toolpost.Message, provider string) toolpost.JSON {

@@ -67,9 +67,9 @@ type event struct {
 	Usage   usage    `json:"usage"`
 	Delta   struct {
 		ending
-		Text        string        `json:"text"`
-		PartialJSON string        `json:"partial_json"`
-		Thinking    string        `json:"thinking"`
+		Text        wire.Piece    `json:"text"`
+		PartialJSON wire.Piece    `json:"partial_json"`
+		Thinking    wire.Piece    `json:"thinking"`
 		Signature   string        `json:"signature"`
 		Content     string        `json:"content"`
 		Encrypted   toolpost.JSON `json:"encrypted_content"`
@@ -77,11 +77,23 @@ type event struct {
 	} `json:"delta"`
 }
 
+func (e *event) piece() (string, *wire.Piece) {
+	switch {
+	case e.Block != nil, e.Message != nil: // We keep and change these, so they must be decoded anew.
+		return "", &wire.Piece{}
+	case e.Delta.Text.IsString:
+		return `"text":`, &e.Delta.Text
+	case e.Delta.Thinking.IsString:
+		return `"thinking":`, &e.Delta.Thinking
+	}
+	return `"partial_json":`, &e.Delta.PartialJSON
+}
+
 type decoder struct {
 	sink       *wire.Sink
 	transcript *wire.Transcript
 
-	event    event
+	events   wire.Events[event]
 	blocks   []*block
 	byIndex  map[int]*block
 	reported int // how many blocks have been looked at for calls
@@ -114,9 +126,8 @@ func (d *decoder) begin(m *message) {
 }
 
 func (d *decoder) Event(data []byte) (bool, error) {
-	e := &d.event
-	*e = event{}
-	if err := wire.Unmarshal(data, e); err != nil {
+	e := &d.events.Last
+	if err := d.events.Decode(data, (*event).piece); err != nil {
 		return false, err
 	}
 	switch b := d.byIndex[e.Index]; {
@@ -133,8 +144,9 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		d.sink.Count(len(data))
 		d.begin(e.Message)
 	case e.Type == "message_delta":
-		e.Delta.Container.ID = cmp.Or(e.Delta.Container.ID, d.ending.Container.ID)
+		container := cmp.Or(e.Delta.Container.ID, d.ending.Container.ID)
 		d.ending = e.Delta.ending
+		d.ending.Container.ID = container
 		u := e.Usage // Its counts are totals, but it may leave some out.
 		u.Input, u.CacheRead, u.CacheWrite = cmp.Or(u.Input, d.usage.Input), cmp.Or(u.CacheRead, d.usage.CacheRead), cmp.Or(u.CacheWrite, d.usage.CacheWrite)
 		u.Output = cmp.Or(u.Output, d.usage.Output)
@@ -161,10 +173,11 @@ func (d *decoder) open(index int, b *block) {
 
 func (d *decoder) extend(b *block, e *event) {
 	delta := &e.Delta
-	d.sink.Text(delta.Text)
-	d.sink.Reasoning(delta.Thinking)
-	d.sink.Count(len(delta.PartialJSON) + len(delta.Content) + len(delta.Signature) + len(delta.Citation))
-	b.streamed = append(b.streamed, cmp.Or(delta.Text, delta.PartialJSON, delta.Thinking, delta.Content)...)
+	d.sink.Text(string(delta.Text.Bytes))
+	d.sink.Reasoning(string(delta.Thinking.Bytes))
+	d.sink.Count(len(delta.PartialJSON.Bytes) + len(delta.Content) + len(delta.Signature) + len(delta.Citation))
+	_, piece := e.piece()
+	b.streamed = append(append(b.streamed, piece.Bytes...), delta.Content...)
 	b.Signature += delta.Signature
 	if wire.Present(delta.Citation) {
 		b.Citations = append(b.Citations, delta.Citation)

@@ -26,7 +26,7 @@ type chatUsage struct {
 type chatFunction struct {
 	Name string `json:"name"`
 	// Arguments should be JSON text, but may be the object itself.
-	Arguments toolpost.JSON `json:"arguments"`
+	Arguments wire.Piece `json:"arguments"`
 }
 
 type chatFragment struct {
@@ -38,12 +38,12 @@ type chatFragment struct {
 
 // chatDelta is a piece of a message, or a whole one.
 type chatDelta struct {
-	Content          toolpost.JSON   `json:"content"`
+	Content          wire.Piece      `json:"content"`
 	Refusal          string          `json:"refusal"`
 	ToolCalls        []chatFragment  `json:"tool_calls"`
 	FunctionCall     chatFunction    `json:"function_call"`
-	Reasoning        string          `json:"reasoning"`
-	ReasoningContent *string         `json:"reasoning_content"`
+	Reasoning        wire.Piece      `json:"reasoning"`
+	ReasoningContent wire.Piece      `json:"reasoning_content"`
 	ReasoningDetails []toolpost.JSON `json:"reasoning_details"`
 	Extra            toolpost.JSON   `json:"extra_content"`
 	Annotations      []struct {
@@ -67,6 +67,22 @@ type chatChunk struct {
 	} `json:"x_groq"`
 }
 
+func (c *chatChunk) piece() (string, *wire.Piece) {
+	if len(c.Choices) == 0 {
+		return "", nil
+	}
+	switch delta := &c.Choices[0].Delta; {
+	case len(delta.ToolCalls) > 0:
+		return `"arguments":`, &delta.ToolCalls[0].Function.Arguments
+	case len(delta.ReasoningContent.Bytes) > 0:
+		return `"reasoning_content":`, &delta.ReasoningContent
+	case len(delta.Reasoning.Bytes) > 0:
+		return `"reasoning":`, &delta.Reasoning
+	default:
+		return `"content":`, &delta.Content
+	}
+}
+
 type partialCall struct {
 	index     int
 	id, name  string
@@ -80,7 +96,7 @@ type chatDecoder struct {
 	transcript *wire.Transcript
 	provider   string
 
-	chunk    chatChunk
+	chunks   wire.Events[chatChunk]
 	calls    []*partialCall
 	reported int
 	// What has to go back, under the key that it came in.
@@ -97,7 +113,7 @@ type chatDecoder struct {
 
 func (d *chatDecoder) Whole(body []byte) error {
 	_, err := d.Event(body)
-	d.complete = len(d.chunk.Choices) > 0
+	d.complete = len(d.chunks.Last.Choices) > 0
 	return err
 }
 
@@ -107,9 +123,8 @@ func (d *chatDecoder) Event(data []byte) (bool, error) {
 		d.complete = d.complete || len(d.calls) > 0 || d.sink.Answer() != ""
 		return true, nil
 	}
-	c := &d.chunk
-	*c = chatChunk{Choices: c.Choices[:0]}
-	if err := wire.Unmarshal(data, c); err != nil {
+	c := &d.chunks.Last
+	if err := d.chunks.Decode(data, (*chatChunk).piece); err != nil {
 		return false, err
 	} else if wire.Present(c.Error) {
 		return false, wire.ParseFailure(0, data)
@@ -140,20 +155,17 @@ func (d *chatDecoder) Event(data []byte) (bool, error) {
 }
 
 func (d *chatDecoder) take(delta *chatDelta) {
-	if delta.Content.Kind() == '[' {
-		d.takeParts(delta.Content)
-	} else if len(delta.Content) > len(`""`) {
-		d.sink.Text(string(wire.Unquote(delta.Content)))
+	if delta.Content.IsString {
+		d.sink.Text(string(delta.Content.Bytes))
+	} else if delta.Content.Bytes != nil {
+		d.takeParts(delta.Content.Bytes)
 	}
-	shown := delta.Reasoning
-	d.reasoning = append(d.reasoning, delta.Reasoning...)
-	if text := delta.ReasoningContent; text != nil {
-		if shown = cmp.Or(shown, *text); d.reasoningContent == nil {
-			d.reasoningContent = []byte{}
-		}
-		d.reasoningContent = append(d.reasoningContent, *text...)
+	d.reasoning = append(d.reasoning, delta.Reasoning.Bytes...)
+	if delta.ReasoningContent.IsString && d.reasoningContent == nil {
+		d.reasoningContent = []byte{}
 	}
-	d.sink.Reasoning(shown)
+	d.reasoningContent = append(d.reasoningContent, delta.ReasoningContent.Bytes...)
+	d.sink.Reasoning(cmp.Or(string(delta.Reasoning.Bytes), string(delta.ReasoningContent.Bytes)))
 	for _, raw := range delta.ReasoningDetails {
 		d.sink.Count(len(raw))
 		d.details = addDetail(d.details, raw)
@@ -193,7 +205,7 @@ func (d *chatDecoder) takeParts(content toolpost.JSON) {
 }
 
 func (d *chatDecoder) takeFragment(f *chatFragment) {
-	arguments := wire.Unquote(f.Function.Arguments)
+	arguments := f.Function.Arguments.Bytes
 	if f.ID == "" && f.Function.Name == "" && len(arguments) == 0 {
 		return
 	}
