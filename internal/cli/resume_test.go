@@ -47,6 +47,7 @@ func TestPauseAndResumeFromAnotherFolder(t *testing.T) {
 	u.Run(0, "logs", "--pending").Has(paused.Run, "call_1_2", "needs_approval")
 	u.Run(2, "resume", paused.Run, "--approve", "call_9")
 	u.Run(2, "resume", "no-such-run")
+	u.Run(2, "resume", paused.Run, "-T", "files=.").Has("folder where it began")
 	for range 2 {
 		if got := u.Run(3, "resume", paused.Run, "--approve", "call_1_1", "--json").JSON(); len(got.Pending) != 1 || got.Pending[0].ID != "call_1_2" {
 			t.Errorf("pending: %+v", got.Pending)

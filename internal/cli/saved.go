@@ -109,13 +109,18 @@ func (s *setup) restore(records []toolpost.Record, skip ...string) error {
 			}
 		}
 	}
-	if kept.Dir == "" || newTools {
+	// The run's relative paths, and any toolpost.yaml that was found for it, are in its own folder.
+	here, _ := os.Stat(".")
+	there, err := os.Stat(kept.Dir)
+	switch {
+	case kept.Dir == "", err == nil && os.SameFile(here, there), err != nil && newTools:
 		return nil
-	}
-	if err := os.Chdir(kept.Dir); err != nil {
+	case err != nil:
 		return usage("the run began in a folder that is gone; name its tools again to go on here: %w", err)
+	case newTools:
+		return usage("to change the run's tools, go on from the folder where it began: %s", kept.Dir)
 	}
-	return nil
+	return os.Chdir(kept.Dir)
 }
 
 func makeAbsolute(flag *pflag.Flag) (err error) {

@@ -25,12 +25,15 @@ type Number string
 // Object is a JSON object. A nil *Object reads as an empty one.
 type Object struct {
 	keys   []string
-	values map[string]any
+	values []any
+	index  map[string]int // only once there are too many keys to scan
 }
+
+const scanLimit = 12
 
 // NewObject builds an object from alternating keys and values.
 func NewObject(pairs ...any) *Object {
-	o := &Object{}
+	o := &Object{keys: make([]string, 0, len(pairs)/2), values: make([]any, 0, len(pairs)/2)}
 	for i := 0; i < len(pairs); i += 2 {
 		o.Set(pairs[i].(string), pairs[i+1])
 	}
@@ -45,13 +48,34 @@ func (o *Object) Keys() []string {
 	return o.keys
 }
 
+func (o *Object) find(key string) int {
+	if len(o.Keys()) <= scanLimit {
+		return slices.Index(o.Keys(), key)
+	} else if i, ok := o.index[key]; ok {
+		return i
+	}
+	return -1
+}
+
+// reindex notes the places of the keys from the given one on.
+func (o *Object) reindex(from int) {
+	if len(o.keys) <= scanLimit {
+		o.index = nil
+		return
+	} else if o.index == nil {
+		o.index, from = map[string]int{}, 0
+	}
+	for i := from; i < len(o.keys); i++ {
+		o.index[o.keys[i]] = i
+	}
+}
+
 // Lookup returns a member and whether it is present.
 func (o *Object) Lookup(key string) (any, bool) {
-	if o == nil {
-		return nil, false
+	if i := o.find(key); i >= 0 {
+		return o.values[i], true
 	}
-	v, ok := o.values[key]
-	return v, ok
+	return nil, false
 }
 
 // Has reports whether the member is present.
@@ -71,21 +95,21 @@ func (o *Object) List(key string) []any { l, _ := o.Get(key).([]any); return l }
 
 // Set replaces a member in place, or adds it at the end.
 func (o *Object) Set(key string, value any) {
-	if o.values == nil {
-		o.values = map[string]any{}
+	if i := o.find(key); i >= 0 {
+		o.values[i] = value
+		return
 	}
-	if _, ok := o.values[key]; !ok {
-		o.keys = append(o.keys, key)
-	}
-	o.values[key] = value
+	o.keys, o.values = append(o.keys, key), append(o.values, value)
+	o.reindex(len(o.keys) - 1)
 }
 
 // Delete removes members.
 func (o *Object) Delete(keys ...string) {
 	for _, key := range keys {
-		if o.Has(key) {
-			delete(o.values, key)
-			o.keys = slices.DeleteFunc(slices.Clone(o.keys), func(k string) bool { return k == key })
+		if i := o.find(key); i >= 0 {
+			o.keys, o.values = slices.Concat(o.keys[:i], o.keys[i+1:]), slices.Delete(o.values, i, i+1)
+			delete(o.index, key)
+			o.reindex(i)
 		}
 	}
 }
@@ -94,7 +118,7 @@ func (o *Object) Delete(keys ...string) {
 func (o *Object) All() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for _, key := range o.Keys() {
-			if v, ok := o.values[key]; ok && !yield(key, v) {
+			if v, ok := o.Lookup(key); ok && !yield(key, v) {
 				return
 			}
 		}
@@ -204,7 +228,7 @@ func Append(dst []byte, v any) []byte {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = Append(append(AppendString(dst, key), ':'), v.values[key])
+			dst = Append(append(AppendString(dst, key), ':'), v.values[i])
 		}
 		return append(dst, '}')
 	}

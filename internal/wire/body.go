@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -26,25 +27,22 @@ func (b Body) open() io.ReadCloser {
 	return io.NopCloser(new(net.Buffers(slices.Clone(b))))
 }
 
-// gatherConn sends a body's pieces in one system call, where net/http would copy
-// them through a new buffer. TLS has its own buffers and does not come this way.
-type gatherConn struct{ net.Conn }
+// bulkConn sends request bodies through a large pooled buffer, where net/http would
+// make a new small one for each. TLS has its own buffers and does not come this way.
+type bulkConn struct{ net.Conn }
+
+var bulkBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return gatherConn{conn}, nil
+	return bulkConn{conn}, nil
 }
 
-func (c gatherConn) ReadFrom(r io.Reader) (int64, error) {
-	if limited, ok := r.(*io.LimitedReader); ok {
-		if pieces, ok := limited.R.(*net.Buffers); ok && Body(*pieces).size() == limited.N {
-			n, err := pieces.WriteTo(c.Conn)
-			limited.N -= n
-			return n, err
-		}
-	}
-	return io.Copy(c.Conn, r)
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buffer := bulkBuffers.Get().(*[128 << 10]byte)
+	defer bulkBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buffer[:])
 }
