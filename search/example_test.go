@@ -23,5 +23,7 @@ func ExampleNew() {
 	// // Says where a parcel is.
 	// get_order(args: {
 	// id: number // The order's number (minimum 1)
-	// }) <nil>
+	// })
+	//
+	// Nothing has run yet. Now make the call: call_tool, with the tool's name and its arguments. <nil>
 }

@@ -45,7 +45,7 @@ func pick(name string, mode search.Mode, tools toolpost.Tools, queries []query, 
 			searched++
 		}
 		tokens += result.Usage.InputTokens
-		log.Printf("%d right of %d; %d with no call, %d searched", right, i+1, none, searched)
+		log.Printf("%d right of %d; %d with no call, %d searched; last said %.100q", right, i+1, none, searched, result.Text)
 	}
 	fmt.Printf("%d queries: %d right, %d wrong, %d with no call to any of the 50; searched in %d; %d input tokens a query\n",
 		n, right, n-right-none, none, searched, tokens/n)
