@@ -31,6 +31,7 @@ type contender struct {
 var contenders = []contender{
 	{"toolpost", "anthropic", false}, {"toolpost", "openai-chat", false}, {"toolpost", "openai", false}, {"toolpost", "gemini", false},
 	{"anthropic", "anthropic", false}, {"fantasy", "anthropic", false}, {"openai", "openai-chat", false}, {"fantasy", "openai-chat", false}, {"eino", "openai-chat", false},
+	{"floor", "anthropic", false},
 	{"vercel", "anthropic", true}, {"pydantic-ai", "anthropic", true}, {"anthropic-python", "anthropic", true},
 }
 
@@ -39,6 +40,7 @@ var (
 	only    = flag.String("workload", "^[a-z]+$", "a regular expression for the workloads; -x10 selects the large ones")
 	who     = flag.String("contender", "", "a regular expression for NAME/PROTOCOL")
 	foreign = flag.Bool("foreign", false, "also install and run the JavaScript and Python peers")
+	faulty  = flag.Bool("faults", false, "show what each contender does when things go wrong")
 	isServe = flag.Bool("serve", false, "be the model server")
 )
 
@@ -52,7 +54,10 @@ func main() {
 	contenders = slices.DeleteFunc(contenders, func(c contender) bool {
 		return c.foreign && !*foreign || !regexp.MustCompile(*who).MatchString(c.name+"/"+c.protocol)
 	})
-	install(dir)
+	if install(dir); *faulty {
+		showFaults(dir)
+		return
+	}
 
 	self, _ := os.Executable()
 	server := exec.Command(self, "-serve")
@@ -118,7 +123,7 @@ func measure(dir string, w workload.Workload, c contender) (sample, error) {
 		return sample{}, fmt.Errorf("%w: %.300s", err, stderr.String()[max(stderr.Len()-300, 0):])
 	}
 	runs := int64(w.Runs)
-	if want := expected(w); r.Calls != want.Calls*runs || r.ArgumentBytes != want.ArgumentBytes*runs || r.TextBytes != want.TextBytes*runs {
+	if want := expected(w); c.name != "floor" && (r.Calls != want.Calls*runs || r.ArgumentBytes != want.ArgumentBytes*runs || r.TextBytes != want.TextBytes*runs) {
 		return sample{}, fmt.Errorf("it did other work: %+v in %d runs of %+v", r, runs, want)
 	}
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e3
@@ -149,16 +154,16 @@ func compare(dir string, w workload.Workload, contenders []contender) {
 		var m sample
 		for i := range m {
 			slices.SortFunc(samples[c], func(a, b sample) int { return cmp.Compare(a[i], b[i]) })
-			if m[i] = samples[c][len(samples[c])/2][i]; c.name != "toolpost" && !c.foreign {
+			if m[i] = samples[c][len(samples[c])/2][i]; c.name != "toolpost" && c.name != "floor" && !c.foreign {
 				best[i] = min(cmp.Or(best[i], m[i]), m[i])
 			}
 		}
 		medians[c] = m
 		fmt.Printf("%-30s %18.2f %18.2f %18.0f %18.1f\n", c.name+"/"+c.protocol, m[0], m[1], m[2], m[3])
 	}
-	for _, protocol := range []string{"anthropic", "openai-chat"} {
-		if ours, ok := medians[contender{"toolpost", protocol, false}]; ok && best[0] > 0 {
-			fmt.Printf("%-30s %17.1fx %17.1fx %17.1fx %17.2fx\n", "best Go peer / "+protocol, best[0]/ours[0], best[1]/ours[1], best[2]/ours[2], best[3]/ours[3])
+	for _, c := range contenders {
+		if ours, ok := medians[c]; ok && best[0] > 0 && (c.name == "toolpost" || c.name == "floor") {
+			fmt.Printf("%-30s %17.1fx %17.1fx %17.1fx %17.2fx\n", "best ÷ "+c.name+"/"+c.protocol, best[0]/ours[0], best[1]/ours[1], best[2]/ours[2], best[3]/ours[3])
 		}
 	}
 }

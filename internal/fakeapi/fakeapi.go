@@ -26,6 +26,8 @@ type Turn struct {
 	Calls []Call
 	// Truncated ends it as if at the output limit.
 	Truncated bool
+	// Drop, if set, ends the response just before the first event that has this text.
+	Drop string
 	// Status, if set, is sent with Text as the body, in place of a reply.
 	Status int
 	// Wait is the time before the first event, and Pace the time before each one.

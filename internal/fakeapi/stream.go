@@ -11,12 +11,13 @@ import (
 )
 
 type stream struct {
-	w      http.ResponseWriter
-	turn   Turn
-	step   int
-	tokens int
-	began  time.Time
-	events int
+	w       http.ResponseWriter
+	turn    Turn
+	step    int
+	tokens  int
+	began   time.Time
+	events  int
+	dropped bool
 }
 
 func (s *stream) play(path string) {
@@ -72,6 +73,9 @@ func (s *stream) event(name, format string, args ...any) {
 }
 
 func (s *stream) send(header, data string) {
+	if s.dropped = s.dropped || s.turn.Drop != "" && strings.Contains(data, s.turn.Drop); s.dropped {
+		return
+	}
 	if s.events++; s.turn.Pace > 0 {
 		time.Sleep(time.Until(s.began.Add(time.Duration(s.events) * s.turn.Pace)))
 	}

@@ -25,7 +25,7 @@ func must[T any](v T, err error) T {
 func main() {
 	workload.Main(func(w *workload.Work) func(context.Context) error {
 		ctx := context.Background()
-		config := &adk.ChatModelAgentConfig{Name: "agent", Description: "agent", MaxIterations: w.Steps + 1,
+		config := &adk.ChatModelAgentConfig{Name: "agent", Description: "agent", MaxIterations: w.Steps,
 			Model: must(openai.NewChatModel(ctx, &openai.ChatModelConfig{BaseURL: w.URL, APIKey: "none", Model: "fake", HTTPClient: workload.Client()}))}
 		for i := range w.Tools {
 			config.ToolsConfig.Tools = append(config.ToolsConfig.Tools, must(utils.InferTool(workload.ToolName(i), workload.Description,

@@ -31,6 +31,9 @@ type Workload struct {
 	// FirstTakes is how long the first tool works.
 	FirstTakes time.Duration
 
+	// Fault makes the tool panic or hang.
+	Fault string
+
 	Protocol, URL string
 }
 
@@ -45,6 +48,7 @@ const (
 type Input struct {
 	Query string   `json:"query" desc:"What to look for" description:"What to look for" jsonschema:"description=What to look for"`
 	Limit int      `json:"limit" min:"1" max:"100" desc:"The most records" description:"The most records" jsonschema:"description=The most records"`
+	Order string   `json:"order,omitempty" enum:"new,old" jsonschema:"enum=new,enum=old"`
 	Tags  []string `json:"tags,omitempty" desc:"Only records with these tags" description:"Only records with these tags" jsonschema:"description=Only records with these tags"`
 }
 
@@ -75,7 +79,14 @@ type Work struct {
 func (w *Work) Handle(i int, in Input) string {
 	w.calls.Add(1)
 	w.argumentBytes.Add(int64(len(in.Query)))
-	if i == 0 {
+	if w.Fault != "" {
+		fmt.Fprintln(os.Stderr, "handler ran")
+	}
+	if w.Fault == "panic" {
+		panic("a bug in the tool")
+	} else if w.Fault == "hang" {
+		time.Sleep(time.Hour)
+	} else if i == 0 {
 		time.Sleep(w.FirstTakes)
 	}
 	return w.result
@@ -128,4 +139,6 @@ func (w *Work) read() Report {
 
 // Client keeps connections open as toolpost's own does, so that no peer pays for
 // the two-connection default of net/http.
-func Client() *http.Client { return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}} }
+func Client() *http.Client {
+	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}
+}
