@@ -23,7 +23,5 @@ func ExampleNew() {
 	// // Says where a parcel is.
 	// get_order(args: {
 	// id: number // The order's number (minimum 1)
-	// })
-	//
-	// Nothing has run yet. Now make the call: call_tool, with the tool's name and its arguments. <nil>
+	// }) <nil>
 }

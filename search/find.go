@@ -38,8 +38,6 @@ func (v *view) searchTool(overview string, call *toolpost.Tool) *toolpost.Tool {
 		use = "What it finds can then be called."
 	case call.Hidden:
 		use = "Then call it from a script."
-	default: // Small models take a definition for the answer.
-		v.nextStep = "Nothing has run yet. Now make the call: " + call.Name + ", with the tool's name and its arguments."
 	}
 	return &toolpost.Tool{
 		Name:        declare.FreeName("search_tools", v.listed),
@@ -143,7 +141,7 @@ func (v *view) show(docs []int, room int) (out toolpost.Output) {
 	if len(mentioned) > 0 {
 		defined = append(defined, "Search for one of these names to get its definition:\n"+fit(mentioned, "\n", groupRoom))
 	}
-	out.Text = strings.TrimSpace(strings.Join(append(defined, v.nextStep), "\n\n"))
+	out.Text = strings.Join(defined, "\n\n")
 	return out
 }
 

@@ -75,7 +75,6 @@ type view struct {
 	findable []bool
 	index    func() *Index // of listed, built on first use
 	offered  []*toolpost.Tool
-	nextStep string // ends each result
 }
 
 func (s *toolset) Tools(ctx context.Context) ([]*toolpost.Tool, error) {

@@ -234,7 +234,7 @@ func TestAToolThatAppearsLaterIsFound(t *testing.T) {
 	}, toolpost.Mutating)
 	agent := behind(toolpost.Join(grow, toolpost.ToolsetFunc(func(context.Context) ([]*toolpost.Tool, error) { return tools, nil })), search.Config{})
 	result, _ := run(t, agent, tt.Call("search_tools", `{"query":"zebras"}`), tt.Call("grow", "{}"), tt.Call("search_tools", `{"query":"zebras"}`))
-	if got := result.Calls[2].Result.Text; !strings.HasPrefix(got, "zebra(args: {})") {
+	if got := result.Calls[2].Result.Text; got != "zebra(args: {})" {
 		t.Error(got)
 	}
 }
