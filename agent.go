@@ -59,8 +59,8 @@ func (a *Agent) run(ctx context.Context, in *input) (*Result, error) {
 	if err := a.validate(); err != nil {
 		return unopened(err)
 	}
-	if in.prompt == "" && len(in.media) == 0 && !in.mustExist {
-		return unopened(fmt.Errorf("%w: the prompt is empty", ErrConfig))
+	if err := in.validate(); err != nil {
+		return unopened(err)
 	}
 	policy := a.Policy
 	if window := a.Model.Info().Window; policy.MaxResult == 0 && window > 0 && window < 50_000 {
@@ -96,37 +96,45 @@ func (a *Agent) validate() error {
 	return a.Budget.validate(a.Model.Info())
 }
 
-// carryOut takes the caller's input, runs the loop, and records how it ended.
-func (c *conversation) carryOut(ctx context.Context, in *input) error {
+// take records the caller's input, and reports whether there is work to do.
+func (c *conversation) take(in *input) (bool, error) {
 	if err := c.decide(in.decisions...); err != nil {
-		return err
+		return false, err
 	}
 	newTurn := (in.prompt != "" || len(in.media) > 0) && (in.mustExist || c.thread.task == nil)
 	switch end := c.ledger.end; {
 	case !newTurn && end != nil && end.Status == StatusDone:
-		return nil
+		return false, nil
 	case !newTurn && c.thread.task == nil:
-		return fmt.Errorf("%w: the run has no prompt to resume from", ErrConfig)
+		return false, fmt.Errorf("%w: the run has no prompt to resume from", ErrConfig)
 	}
 	if len(in.meta) > 0 {
 		if err := c.record(Record{Kind: KindMeta, Data: in.meta}); err != nil {
-			return err
+			return false, err
 		}
 	}
 	err := c.reportLostJobs()
 	if err == nil && newTurn {
 		err = c.begin(in)
 	}
-	if err != nil {
+	return err == nil, err
+}
+
+// carryOut takes the caller's input, runs the loop, and records how it ended.
+func (c *conversation) carryOut(ctx context.Context, in *input) error {
+	if work, err := c.take(in); !work {
 		return err
 	}
-
+	caller := ctx
 	if limit := c.budget.Time; limit > 0 {
 		var stop func()
 		ctx, stop = c.clock.withTimeout(ctx, limit-c.spent().time, &BudgetError{"time", fmt.Sprintf("the budget of %v is spent", limit)})
 		defer stop()
 	}
 	data, err := c.loop(ctx)
+	if ended := caller.Err(); ended != nil && errors.Is(err, context.Cause(caller)) && !errors.Is(err, ended) {
+		err = fmt.Errorf("%w: %w", ended, err) // Whatever its cause, it is an interruption.
+	}
 	_, paused := errors.AsType[*PauseError](err)
 	c.jobs.finish(ctx, err == nil || paused)
 	return c.end(data, err)

@@ -12,6 +12,7 @@ type ledger struct {
 	steps     int
 	known     int // how many calls there have been
 	principal string
+	queued    bool               // it has been submitted to a queue
 	threads   map[string]*thread // by the id of the sub-agent's call; "" is the run's own
 	calls     map[string]*callState
 	values    map[string]JSON
@@ -116,6 +117,8 @@ func (l *ledger) apply(r *Record) {
 		l.discard(l.thread(r.Parent))
 	case KindAnswered:
 		l.answered(l.thread(r.Parent), r.Shown)
+	case KindQueued:
+		l.queued = true
 	case KindValue:
 		l.values[r.Text] = r.Data
 	case KindCheckpoint:

@@ -453,3 +453,11 @@ func TestLeavingTheStreamAtAReplyStopsItsWrite(t *testing.T) {
 	}
 	equal(t, e.String(), "")
 }
+
+func TestCancellationWithItsOwnCauseIsAnInterruption(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(errDiskFull)
+	r, err := newAgent(script()).Run(ctx, "go")
+	ends(t, toolpost.StatusInterrupted)(r, err)
+	equal(t, errors.Is(err, errDiskFull) && errors.Is(err, context.Canceled), true)
+}

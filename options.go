@@ -1,5 +1,7 @@
 package toolpost
 
+import "fmt"
+
 // Option says which run to start or go on with, and for whom.
 type Option func(*input)
 
@@ -22,6 +24,13 @@ func newInput(prompt string, opts []Option) *input {
 		opt(in)
 	}
 	return in
+}
+
+func (in *input) validate() error {
+	if in.prompt == "" && len(in.media) == 0 && !in.mustExist {
+		return fmt.Errorf("%w: the prompt is empty", ErrConfig)
+	}
+	return nil
 }
 
 // WithID chooses the run's id. With a journal, starting twice starts once: the

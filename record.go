@@ -34,6 +34,7 @@ const (
 	KindAnswered   Kind = "answered"   // a reply's results go to the model: Shown
 	KindValue      Kind = "value"      // a handler kept a value: Text (its key), Data
 	KindCheckpoint Kind = "checkpoint" // the handler of Parent noted a step, to repeat it on resume: Data
+	KindQueued     Kind = "queued"     // the run waits for a worker: Text (the agent's name)
 	KindWarning    Kind = "warning"    // Text
 	KindEnd        Kind = "end"        // the run stops: Status, Text (the error), Data, Waiting, Duration
 )

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/provider/embedding"
 	"github.com/toolpost/toolpost/search"
-	"github.com/toolpost/toolpost/search/embedding"
 )
 
 type query struct {

@@ -122,15 +122,12 @@ do not run again. Any flag of run can be given, to raise a budget for example.`,
 			a.note("The run had already finished.")
 			return view.finish(result, nil)
 		}
-		if err := s.restore(records); err != nil {
-			return err
-		}
-		agent, err := s.agent(ctx, journal)
+		resume, err := s.runner(ctx, journal, "", records)
 		if err != nil {
 			return err
 		}
 		view.resumable = true
-		_, err = view.follow(agent.Stream(ctx, "", toolpost.Continue(run), toolpost.Decide(decisions...), toolpost.WithMeta(s.meta)))
+		_, err = view.follow(resume(ctx, "", toolpost.Continue(run), toolpost.Decide(decisions...)))
 		return err
 	}
 	return cmd

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"mime"
 	"net/http"
 	"os"
@@ -17,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/cluster"
 	"github.com/toolpost/toolpost/internal/userfile"
 )
 
@@ -28,6 +31,7 @@ type conversation struct {
 	*agentSetup
 	last           bool
 	run, id, actor string
+	cluster        string
 	attachments    []string
 }
 
@@ -38,13 +42,18 @@ func (a *app) withConversation(cmd *cobra.Command) *conversation {
 	flags.StringVar(&c.id, "id", "", "choose the new run's `id`, so that starting twice starts once")
 	flags.StringVar(&c.actor, "principal", "", "`who` the run acts for")
 	flags.StringArrayVarP(&c.attachments, "attach", "a", nil, "add an image, a PDF or a text `file` to the prompt")
-	transient(flags, "continue", "run", "id", "principal", "attach")
+	flags.StringVar(&c.cluster, "cluster", "", "run on the cluster's workers; --cluster=`AGENT` names their agent")
+	flags.Lookup("cluster").NoOptDefVal = defaultAgent
+	transient(flags, "cluster", "continue", "run", "id", "principal", "attach")
 	cmd.MarkFlagsMutuallyExclusive("continue", "run", "id")
 	return c
 }
 
-// open returns the agent, and the options of its first turn.
-func (c *conversation) open(ctx context.Context) (*toolpost.Agent, []toolpost.Option, error) {
+// turn runs one prompt.
+type turn func(ctx context.Context, prompt string, opts ...toolpost.Option) iter.Seq2[toolpost.Event, error]
+
+// open returns what runs the conversation's turns, and the options of the first.
+func (c *conversation) open(ctx context.Context) (turn, []toolpost.Option, error) {
 	media, err := readAttachments(c.attachments)
 	if err != nil {
 		return nil, nil, err
@@ -62,19 +71,30 @@ func (c *conversation) open(ctx context.Context) (*toolpost.Agent, []toolpost.Op
 			return nil, nil, err
 		}
 	}
+	var records []toolpost.Record
 	if c.run != "" {
-		records, err := journal.Read(ctx, c.run, 0)
-		if err != nil {
-			return nil, nil, err
-		}
-		// These were said of the last prompt, not of this one.
-		if err := c.restore(records, "yes", "dry-run", "tool-choice"); err != nil {
+		if records, err = journal.Read(ctx, c.run, 0); err != nil {
 			return nil, nil, err
 		}
 		opts = append(opts, toolpost.Continue(c.run))
 	}
-	agent, err := c.agent(ctx, journal)
-	return agent, append(opts, toolpost.WithMeta(c.meta)), err
+	// The flags to skip were said of the last prompt, not of this one.
+	run, err := c.runner(ctx, journal, c.cluster, records, "yes", "dry-run", "tool-choice")
+	return run, opts, err
+}
+
+// runner returns what goes on from records: the cluster if the run is there or
+// remote names an agent, and otherwise an agent here, with the run's saved flags.
+func (s *agentSetup) runner(ctx context.Context, journal toolpost.Journal, remote string, records []toolpost.Record, skip ...string) (turn, error) {
+	if remote = cmp.Or(remote, cluster.AgentOf(records)); remote != "" {
+		return s.onCluster(ctx, journal, remote, len(records))
+	} else if err := s.restore(records, skip...); err != nil {
+		return nil, err
+	}
+	agent, err := s.agent(ctx, journal)
+	return func(ctx context.Context, prompt string, opts ...toolpost.Option) iter.Seq2[toolpost.Event, error] {
+		return agent.Stream(ctx, prompt, append(opts, toolpost.WithMeta(s.meta))...)
+	}, err
 }
 
 func lastConversation(ctx context.Context, journal toolpost.Journal, principal string) (string, error) {
@@ -108,12 +128,12 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 paused, 4 budget spent, 130 interrupted
 		} else if strings.TrimSpace(prompt) == "" && len(c.attachments) == 0 {
 			return usage("there is no prompt: give one as an argument, or pipe it in")
 		}
-		agent, opts, err := c.open(cmd.Context())
+		run, opts, err := c.open(cmd.Context())
 		if err != nil {
 			return err
 		}
 		view.resumable = !c.noLog
-		_, err = view.follow(agent.Stream(cmd.Context(), prompt, opts...))
+		_, err = view.follow(run(cmd.Context(), prompt, opts...))
 		return err
 	}
 	return cmd
@@ -182,7 +202,7 @@ func chatCommand(a *app) *cobra.Command {
 	c := a.withConversation(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		agent, opts, err := c.open(ctx)
+		run, opts, err := c.open(ctx)
 		if err != nil {
 			return err
 		}
@@ -198,7 +218,7 @@ func chatCommand(a *app) *cobra.Command {
 			case line == "":
 				continue
 			}
-			result, err := view.follow(agent.Stream(ctx, line, opts...))
+			result, err := view.follow(run(ctx, line, opts...))
 			if err != nil && (!a.interactive || ctx.Err() != nil || exitCode(err) == exitUsage) {
 				return err
 			} else if last = nil; err != nil {

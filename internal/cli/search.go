@@ -11,8 +11,8 @@ import (
 
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/codemode"
+	"github.com/toolpost/toolpost/provider/embedding"
 	"github.com/toolpost/toolpost/search"
-	"github.com/toolpost/toolpost/search/embedding"
 )
 
 // embedderFeature sets the embedder that search_tools, search_docs and recall share.

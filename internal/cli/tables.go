@@ -14,6 +14,7 @@ func commands(a *app) []*cobra.Command {
 		serveCommand(a),
 		initCommand(a),
 		trustCommand(a),
+		workerCommand(a),
 	}
 }
 

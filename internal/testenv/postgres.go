@@ -64,7 +64,7 @@ func postgresFolder(t testing.TB) string {
 func (s *PostgresServer) Start() {
 	s.t.Helper()
 	var log proc.Tail
-	cmd := s.command("postgres", "-D", s.dir, "-h", "127.0.0.1", "-p", s.port, "-k", "", "-F", "-c", "shared_buffers=32MB")
+	cmd := s.command("postgres", "-D", s.dir, "-h", "127.0.0.1", "-p", s.port, "-k", "", "-c", "shared_buffers=32MB")
 	cmd.Stderr = &log
 	var err error
 	s.process, err = proc.Start(cmd)

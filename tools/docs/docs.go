@@ -22,7 +22,7 @@ type Options struct {
 	// documents' words, and can be deleted at any time.
 	IndexFile string
 	// Embedder ranks passages by meaning as well as by words. It is sent every
-	// passage after each change, so give it a cache, as package search/embedding does.
+	// passage after each change, so give it a cache, as package provider/embedding does.
 	Embedder search.Embedder
 }
 

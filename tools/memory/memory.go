@@ -19,7 +19,7 @@ import (
 // Options set up the tools.
 type Options struct {
 	// Embedder ranks notes by meaning as well as by words. It is sent every note
-	// at each recall, so give it a cache, as package search/embedding does.
+	// at each recall, so give it a cache, as package provider/embedding does.
 	Embedder search.Embedder
 }
 

@@ -92,6 +92,9 @@ func New(ctx context.Context, db *sql.DB, opts Options) (*Toolset, error) {
 		toolpost.Func("describe_tables", "Shows the database's tables. Use it before you write a query. "+
 			"Do not use it to see rows; use run_sql. Returns each table's columns, types and keys.", t.describe, toolpost.ReadOnly),
 	}
+	// Scripts are shown this as the result's type.
+	t.tools[0].OutputSchema = toolpost.JSON(`{"type":"object","properties":{"columns":{"type":"array","items":{"type":"string"}},` +
+		`"rows":{"type":"array","items":{"type":"array"}},"truncated":{"type":"boolean"}},"required":["columns","rows"]}`)
 	for _, tool := range t.tools {
 		tool.Group, tool.Flow = "SQL database", toolpost.Private|toolpost.Untrusted
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/internal/testenv"
+	"github.com/toolpost/toolpost/provider/embedding"
 	"github.com/toolpost/toolpost/search"
-	"github.com/toolpost/toolpost/search/embedding"
 )
 
 func open(t *testing.T, name string, handle http.HandlerFunc) *embedding.Model {
