@@ -8,6 +8,7 @@ node_packages=(
 	@modelcontextprotocol/sdk@1.32.3
 	@modelcontextprotocol/server-everything@2026.8.31
 	@modelcontextprotocol/server-filesystem@2026.8.31
+	@modelcontextprotocol/server-memory@2026.8.31
 )
 if [[ $(cat "$cache/mcp-node/installed" 2>/dev/null) != "${node_packages[*]}" ]]; then
 	npm install --prefix "$cache/mcp-node" --save-exact --ignore-scripts --no-audit --no-fund --loglevel error "${node_packages[@]}" >&2
