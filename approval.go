@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -98,6 +99,9 @@ func (g *gate) question(a *admission, ask *Rule, allowed bool) *Pending {
 			q.Leak, q.Detail, a.knownLink = l.guard.inspect(a)
 		}
 	})
+	if a.call.Caution != "" { // Whichever question is put, its answer settles this too.
+		q.Detail = strings.TrimSpace(q.Detail + " The provider warns: " + a.call.Caution)
+	}
 	approved := past.approval != nil && past.approval.Fingerprint == tool.Fingerprint()
 	riskAccepted := approved && past.approval.Reason == MayHaveRun
 
@@ -112,7 +116,6 @@ func (g *gate) question(a *admission, ask *Rule, allowed bool) *Pending {
 	case approved:
 		return nil
 	case a.call.Caution != "":
-		q.Detail = "The provider warns: " + a.call.Caution
 	case ask != nil:
 		q.Routine, q.Detail = true, cmp.Or(ask.Reason, "A rule asks about this call.")
 	case tool.NeedsApproval && !allowed:

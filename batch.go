@@ -17,6 +17,7 @@ type batch struct {
 	tasks   []*task
 	running []*task
 
+	script bool // the calls come from a handler, which sees each result before it goes on
 	hold
 	failure error // ends the run; no more calls start
 
@@ -100,6 +101,11 @@ func (b *batch) admit(t *task) (*admission, error) {
 	if err := cmp.Or(b.failure, context.Cause(b.ctx)); err != nil {
 		return nil, err
 	}
+	if b.chainBroken(t) {
+		a := &admission{call: t.call, past: g.state(t.call.ID)}
+		a.refuse("Not run, because an earlier call to " + t.call.Name + " in the same reply failed.")
+		return a, g.record(Record{Kind: KindResult, Parent: a.past.parent, Result: a.outcome})
+	}
 	// A held call is still screened, so that the pause lists every question at once.
 	a, err := g.admit(b.ctx, t.call)
 	if err = cmp.Or(context.Cause(b.ctx), err); err != nil {
@@ -121,6 +127,15 @@ func (b *batch) admit(t *task) (*admission, error) {
 		err = g.record(Record{Kind: KindResult, Parent: a.past.parent, Result: a.outcome})
 	}
 	return a, err
+}
+
+// chainBroken reports whether t follows a failed call to the same [Tool.Chained] tool.
+func (b *batch) chainBroken(t *task) bool {
+	tool := b.gate.byName[t.call.Name]
+	// A call that runs alone has waited for those before it, so their results can be read.
+	return tool != nil && tool.Chained && t.alone && !b.script && slices.ContainsFunc(b.tasks, func(earlier *task) bool {
+		return earlier.call.Name == t.call.Name && earlier.result.IsError
+	})
 }
 
 func (b *batch) note(t *task) {

@@ -148,7 +148,7 @@ func (g *gate) execute(ctx context.Context, a *admission) (*ToolResult, error) {
 		return nil, context.Cause(ctx)
 	}
 
-	result := &ToolResult{CallID: a.call.ID, Name: tool.Name, Output: out}
+	result := &ToolResult{CallID: a.call.ID, Name: tool.Name, Output: out, Acknowledged: a.call.Caution != ""}
 	if err != nil {
 		result.IsError, result.Text = true, err.Error()
 		if ended && errors.Is(context.Cause(limited), errTimedOut) && !errors.Is(err, ErrStopped) {

@@ -159,6 +159,7 @@ func (g *gate) screen(ctx context.Context, call Call) (a *admission, question *P
 			a.refuse(err.Error())
 			return a, nil
 		}
+		a.tool = a.tool.forCall(a.call)
 	}
 	ask, allowed := g.applyRules(a)
 	if a.outcome != nil {

@@ -84,6 +84,7 @@ func (l *ledger) apply(r *Record) {
 		l.principal = r.Principal
 	case KindHistory:
 		l.thread(r.Parent).replace(r.Messages)
+		l.thread(r.Parent).rewrites++
 		l.adopt(r.Messages)
 	case KindPrompt:
 		l.thread(r.Parent).begin(r.Message)

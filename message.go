@@ -93,6 +93,8 @@ type ToolResult struct {
 	Uncertain bool `json:"uncertain,omitzero"`
 	// Planned marks a write that a dry run held back.
 	Planned bool `json:"planned,omitzero"`
+	// Acknowledged marks a call that was approved despite its [Call.Caution], and ran.
+	Acknowledged bool `json:"acknowledged,omitzero"`
 }
 
 func failure(call Call, text string) ToolResult {

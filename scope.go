@@ -63,6 +63,22 @@ func (s *Scope) Model() ModelInfo { return s.gate.model }
 // Holds returns which of [Untrusted] and [Private] data the run has taken in.
 func (s *Scope) Holds() Flow { return s.gate.holds() }
 
+// View names what the caller can see of earlier results. It differs between runs,
+// sub-agents and scripts, and changes at a compaction. A tool that reports only
+// what has changed must start afresh when it does.
+func (s *Scope) View() string {
+	parent, rewrites := "", 0
+	if s.admission != nil {
+		parent = s.admission.past.parent
+		s.gate.read(func(l *ledger) {
+			if t := l.threads[parent]; t != nil {
+				rewrites = t.rewrites
+			}
+		})
+	}
+	return digest(s.gate.id, parent, strconv.Itoa(rewrites))
+}
+
 // Permits reports whether the rules could allow any call to the tool.
 func (s *Scope) Permits(t *Tool) bool { return s.gate.permits(t) }
 
@@ -158,7 +174,7 @@ func (s *Scope) submit(call Call) (*task, error) {
 	}
 	if s.inner == nil {
 		s.inner = s.gate.newBatch(s.ctx)
-		s.inner.hold = s.admission.hold
+		s.inner.hold, s.inner.script = s.admission.hold, true
 	}
 	parent := s.admission.call.ID
 	call.ID = parent + "." + strconv.Itoa(len(s.inner.tasks)+1)

@@ -7,6 +7,7 @@ import "slices"
 type thread struct {
 	preamble *Preamble
 	messages []*Message
+	rewrites int      // how often the history has been replaced
 	early    []string // calls that were started for a reply that has yet to arrive
 
 	// What the history weighs, to estimate its tokens.

@@ -87,6 +87,13 @@ type Tool struct {
 	Effect Effect
 	// Concurrent lets a tool that is not ReadOnly run beside other calls.
 	Concurrent bool
+	// Looks picks out the calls to a writing tool that change nothing. They keep
+	// their place among the writes, and are otherwise ReadOnly calls that
+	// NeedsApproval does not cover.
+	Looks func(call Call) bool
+	// Chained is for a tool whose calls build on each other: once one has failed
+	// or been denied, the later ones of that reply are not run.
+	Chained bool
 	// Forwards is for a Delegating tool that passes each call on to one other
 	// tool. It names that tool, and the call is scheduled as a call to it would be.
 	Forwards func(call Call) string
@@ -134,6 +141,8 @@ type Tool struct {
 type Screen struct {
 	Width  int `json:"width"`
 	Height int `json:"height"`
+	// Browser means that the screen is a web page, and the tool can navigate.
+	Browser bool `json:"browser,omitzero"`
 }
 
 // Tools makes a tool a [Toolset] of one.
@@ -167,5 +176,15 @@ func (t *Tool) Fingerprint() string {
 }
 
 func (t *Tool) source() string { return cmp.Or(t.Group, t.Name) }
+
+// forCall returns the tool as it is for one call, whose arguments are final.
+func (t *Tool) forCall(call Call) *Tool {
+	if t.Looks == nil || !t.Effect.Writes() || !t.Looks(call) {
+		return t
+	}
+	looking := *t
+	looking.Effect, looking.NeedsApproval = ReadOnly, false
+	return &looking
+}
 
 func (t *Tool) runsAlone() bool { return t.Effect != ReadOnly && !t.Concurrent }
