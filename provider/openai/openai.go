@@ -44,9 +44,10 @@ func choiceMembers(t *wire.Transcript, req *toolpost.Request) *jsontree.Object {
 	if len(t.Tools)+len(t.ServerTools) == 0 {
 		return members
 	}
-	if req.Choice == toolpost.ChooseAny {
+	switch req.Choice {
+	case toolpost.ChooseAny:
 		members.Set("tool_choice", "required")
-	} else if req.Choice == toolpost.ChooseNone {
+	case toolpost.ChooseNone:
 		members.Set("tool_choice", "none")
 	}
 	if req.OneCall {
