@@ -71,6 +71,9 @@ func (c *conversation) settle(b *batch) error {
 	case StopRefused, StopMalformed:
 		return c.abandon("Not run: the provider rejected the reply (" + c.thread.detail + ").")
 	}
+	if c.thread.choice == ChooseNone { // Some servers ignore it.
+		return c.abandon("Not run: no tool may be called now. Answer without tools.")
+	}
 	for _, call := range c.thread.openCalls()[len(b.tasks):] {
 		b.submit(call)
 	}

@@ -461,3 +461,12 @@ func TestCancellationWithItsOwnCauseIsAnInterruption(t *testing.T) {
 	ends(t, toolpost.StatusInterrupted)(r, err)
 	equal(t, errors.Is(err, errDiskFull) && errors.Is(err, context.Canceled), true)
 }
+
+func TestNoCallRunsWhenTheChoiceIsNone(t *testing.T) {
+	var e effects
+	agent := newAgent(script(calls("read", `{}`, "write", `{}`), say("Fine.")), e.tool("read", toolpost.ReadOnly), e.tool("write", toolpost.Mutating))
+	agent.Choice = toolpost.ChooseNone
+	r := done(t)(agent.Run(t.Context(), "Go"))
+	equal(t, e.String(), "")
+	contains(t, r.Calls[1].Result.Text, "no tool may be called")
+}

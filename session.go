@@ -116,7 +116,7 @@ func (s *Session) register(calls []Call) (*gate, error) {
 		resumed := past.ID != "" && past.Name == call.Name && past.Malformed == call.Malformed && sameJSON(past.Arguments, call.Arguments) &&
 			!s.busy[call.ID] && !slices.Contains(s.kept, call.ID)
 		if !resumed {
-			call = s.run.identify(call, nil)
+			call = s.run.identify(call, 0, nil)
 			if err := s.run.record(Record{Kind: KindCall, Call: new(call)}); err != nil {
 				return s.gate, err
 			}

@@ -84,10 +84,10 @@ func (c *conversation) generate(ctx context.Context, req *Request) (*batch, erro
 		switch {
 		case d.Reset:
 			_ = discard() // A broken journal stays broken, and the reply's record will say so.
-		case d.Call != nil:
+		case d.Call != nil && req.Choice != ChooseNone:
 			c.claiming.Lock()
 			defer c.claiming.Unlock()
-			calls.startEarly(c.identify(d.Call.normalized(), nil), c.id)
+			calls.startEarly(c.identify(d.Call.normalized(), len(calls.tasks), nil), c.id)
 		case d.Text != "":
 			streamed = true
 			c.stream(Record{Kind: KindText, Parent: c.id, Text: d.Text})
@@ -121,8 +121,10 @@ func (c *conversation) generate(ctx context.Context, req *Request) (*batch, erro
 	}
 	// Ids are claimed and recorded in one move, since sub-agents may be doing the same.
 	c.claiming.Lock()
+	siblings := map[string]bool{}
 	for _, call := range rec.Message.Calls[len(early):] {
-		early = append(early, c.identify(call.normalized(), early))
+		call = c.identify(call.normalized(), len(early), siblings)
+		early, siblings[call.ID] = append(early, call), true
 	}
 	rec.Message.Calls = early
 	err = c.record(rec)
@@ -144,13 +146,11 @@ func startsWith(calls, early []Call) bool {
 	})
 }
 
-// identify gives a call an id that neither the run nor its siblings have used.
-func (r *run) identify(call Call, siblings []Call) Call {
+// identify gives the call at a position in its reply an id that neither the run
+// nor its siblings have used.
+func (r *run) identify(call Call, position int, siblings map[string]bool) Call {
 	given := call.ID
-	taken := func(id string) bool {
-		return id == "" || r.state(id).call.ID != "" || slices.ContainsFunc(siblings, func(c Call) bool { return c.ID == id })
-	}
-	for n := 0; taken(call.ID); n++ {
+	for n := position; call.ID == "" || siblings[call.ID] || r.state(call.ID).call.ID != ""; n++ {
 		r.read(func(l *ledger) { call.ID = fmt.Sprintf("%s_%d", cmp.Or(given, "call"), l.known+1+n) })
 		call.ProviderID = given
 	}

@@ -19,7 +19,8 @@ type thread struct {
 	reply    *Message // the last one
 	stop     Stop     // of the last reply
 	detail   string
-	reported bool // the caller has been told of stop
+	choice   Choice // of the request that it answered
+	reported bool   // the caller has been told of stop
 	steps    int
 	nudges   int
 	called   map[string]bool
@@ -73,6 +74,7 @@ func (t *thread) setPreamble(p *Preamble) {
 func (t *thread) receive(r *Record) {
 	t.append(r.Message)
 	t.reply, t.stop, t.detail, t.reported, t.early = r.Message, r.Stop, r.Text, false, nil
+	t.choice = r.Choice
 	t.steps++
 	t.counted.tokens, t.counted.bytes = r.Usage.InputTokens+r.Usage.OutputTokens, t.messageBytes
 }

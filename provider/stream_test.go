@@ -257,3 +257,18 @@ func TestEventThatOnlyLooksLikeTheLastIsDecodedWhole(t *testing.T) {
 		t.Errorf("%+v, %v", reply, err)
 	}
 }
+
+func TestThousandsOfCallsInOneReplyGetDistinctIDs(t *testing.T) {
+	const n = 3000
+	api := fakeapi.Start(t, fakeapi.Calls(slices.Repeat([]string{"missing", "{}"}, n)...), fakeapi.Say("Done."))
+	for _, protocol := range []string{"anthropic", "openai", "openai-chat", "gemini"} {
+		result, err := (&toolpost.Agent{Model: served(t, protocol, api.URL)}).Run(t.Context(), "Go")
+		ids := map[string]bool{}
+		for _, c := range result.Calls {
+			ids[c.Call.ID] = true
+		}
+		if err != nil || len(ids) != n {
+			t.Errorf("%s: %d ids, %v", protocol, len(ids), err)
+		}
+	}
+}

@@ -16,6 +16,7 @@ type Sink struct {
 	onDelta         func(toolpost.Delta)
 	text, reasoning strings.Builder
 	size            int
+	ids             map[string]bool
 }
 
 // Text adds to the answer.
@@ -34,6 +35,18 @@ func (s *Sink) Reasoning(text string) {
 
 // Call reports the reply's next call as complete.
 func (s *Sink) Call(call toolpost.Call) { s.emit(toolpost.Delta{Call: &call}, 0) }
+
+// Claim takes an id for a call, and reports false if it is empty or another call
+// of the reply has it.
+func (s *Sink) Claim(id string) bool {
+	if id == "" || s.ids[id] {
+		return false
+	} else if s.ids == nil {
+		s.ids = map[string]bool{}
+	}
+	s.ids[id] = true
+	return true
+}
 
 // Count notes bytes that a decoder keeps, toward [MaxReply].
 func (s *Sink) Count(n int) { s.size += n }

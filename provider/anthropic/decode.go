@@ -205,8 +205,7 @@ func (d *decoder) close(b *block) {
 		b.Input = b.streamed
 	}
 	if b.Type == "tool_use" {
-		taken := func(other *block) bool { return other.call != nil && other.ID == b.ID }
-		if b.ID != wire.PortableID(b.ID) || d.transcript.IDs[b.ID] || slices.ContainsFunc(d.blocks, taken) {
+		if b.ID != wire.PortableID(b.ID) || d.transcript.IDs[b.ID] || !d.sink.Claim(b.ID) {
 			b.ID = "toolu_" + d.transcript.FreshID(slices.Index(d.blocks, b))
 		}
 		b.call = new(d.transcript.Call(b.ID, b.Name, b.Input))

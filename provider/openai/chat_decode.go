@@ -99,6 +99,7 @@ type chatDecoder struct {
 	chunks   wire.Events[chatChunk]
 	calls    []*partialCall
 	reported int
+	named    int // how many calls have their final id
 	// What has to go back, under the key that it came in.
 	reasoning, reasoningContent, thinking []byte
 	details                               []*reasoningDetail
@@ -257,8 +258,10 @@ func (d *chatDecoder) reportBefore(end int) {
 func (d *chatDecoder) finishCall(i int) toolpost.Call {
 	c := d.calls[i]
 	if c.call == nil {
-		if c.id == "" || slices.ContainsFunc(d.calls[:i], func(earlier *partialCall) bool { return earlier.id == c.id }) {
-			c.id = d.transcript.FreshID(i)
+		if i >= d.named {
+			if d.named = i + 1; !d.sink.Claim(c.id) {
+				c.id = d.transcript.FreshID(i)
+			}
 		}
 		c.call = new(d.transcript.Call(c.id, c.name, c.arguments))
 	}

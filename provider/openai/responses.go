@@ -53,7 +53,9 @@ func (m *Model) Generate(ctx context.Context, req *toolpost.Request) (*toolpost.
 	x := wire.Exchange{
 		Config: &m.Config, Provider: provider, KeyVariable: "OPENAI_API_KEY", NeedsKey: m.BaseURL == vendor,
 		URL: wire.Join(m.BaseURL, "/responses"), Header: headers(&m.Config), Body: t.Body(tail), Transcript: t, OnDelta: req.OnDelta,
-		NewDecoder: func(sink *wire.Sink) wire.Decoder { return &decoder{sink: sink, transcript: t, items: map[int]*item{}} },
+		NewDecoder: func(sink *wire.Sink) wire.Decoder {
+			return &decoder{sink: sink, transcript: t, items: map[int]*item{}, has: map[[2]string]bool{}}
+		},
 	}
 	return x.Send(ctx)
 }
@@ -139,13 +141,13 @@ func (encoder) Message(dst []byte, t *wire.Transcript, before, m *toolpost.Messa
 	case m.Role == toolpost.RoleTool:
 		var asked []*item
 		_ = wire.Unmarshal(wire.Own(before, provider), &asked) // Another provider's reply has only function calls.
+		byID := make(map[string]*item, len(asked))
+		for _, it := range slices.Backward(asked) {
+			byID[it.CallID] = it
+		}
 		for i := range m.Results {
 			id := wire.ResultID(before, i, provider, wire.PortableID)
-			call := &item{Type: "function_call"}
-			if j := slices.IndexFunc(asked, func(it *item) bool { return it.CallID == id }); j >= 0 {
-				call = asked[j]
-			}
-			dst = wire.Item(dst, output(t, call, id, &m.Results[i]))
+			dst = wire.Item(dst, output(t, cmp.Or(byID[id], &item{Type: "function_call"}), id, &m.Results[i]))
 		}
 	case m.Role != toolpost.RoleAssistant:
 		dst = wire.Item(dst, object("role", "user", "content", content(m.Text, m.Media)))

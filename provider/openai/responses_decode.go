@@ -29,7 +29,8 @@ type item struct {
 	Encrypted string        `json:"encrypted_content,omitempty"`
 	Rest      toolpost.JSON `json:",embed"`
 
-	call *toolpost.Call
+	index int
+	call  *toolpost.Call
 }
 
 type response struct {
@@ -67,6 +68,7 @@ type decoder struct {
 
 	event    event
 	items    map[int]*item
+	has      map[[2]string]bool // each item's type and call id
 	reported int
 	response *response
 }
@@ -108,7 +110,7 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		if err := wire.Unmarshal(e.Item, it); err != nil {
 			return false, err
 		}
-		d.items[e.Index] = it
+		d.add(e.Index, it)
 		for ; d.items[d.reported] != nil; d.reported++ {
 			if next := d.items[d.reported]; next.Type == "function_call" && next.Status != "incomplete" {
 				d.sink.Call(*d.callOf(next))
@@ -120,6 +122,11 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		return false, wire.ParseFailure(0, data)
 	}
 	return false, nil
+}
+
+func (d *decoder) add(index int, it *item) {
+	d.items[index], it.index = it, index
+	d.has[[2]string{it.Type, it.CallID}] = true
 }
 
 // callOf returns the call that an item asks us to make, if any, and makes the
@@ -151,19 +158,13 @@ func (d *decoder) callOf(it *item) *toolpost.Call {
 	default:
 		return nil
 	}
-	for index, other := range d.items {
-		if other.Type == it.Type+"_output" && other.CallID == it.CallID {
-			return nil // The provider ran it.
-		} else if other == it && (it.CallID == "" || d.taken(it.CallID)) {
-			it.CallID = "call_" + d.transcript.FreshID(index)
-		}
+	if d.has[[2]string{it.Type + "_output", it.CallID}] {
+		return nil // The provider ran it.
+	} else if !d.sink.Claim(it.CallID) {
+		it.CallID = "call_" + d.transcript.FreshID(it.index)
 	}
 	it.call = new(d.transcript.Call(it.CallID, name, arguments))
 	return it.call
-}
-
-func (d *decoder) taken(id string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(d.items)), func(it *item) bool { return it.call != nil && it.CallID == id })
 }
 
 func (d *decoder) Reply() *toolpost.Reply {
@@ -174,7 +175,7 @@ func (d *decoder) Reply() *toolpost.Reply {
 	if len(d.items) < len(r.Output) {
 		for i, it := range r.Output {
 			if d.items[i] == nil && it != nil {
-				d.items[i] = it
+				d.add(i, it)
 			}
 		}
 	}
