@@ -25,7 +25,7 @@ def tool_runner():
 
     async def run():
         messages = [{"role": "user", "content": prompt}]
-        async for stream in client.beta.messages.tool_runner(model="fake", max_tokens=8192, tools=tools, messages=messages, stream=True):
+        async for stream in client.beta.messages.tool_runner(model="fake", max_tokens=8192, tools=tools, messages=messages, stream=True, thread=False):
             async for text in stream.text_stream:
                 counts.update(TextBytes=len(text))
 
