@@ -152,5 +152,5 @@ func (c *conversation) begin(in *input) error {
 			return err
 		}
 	}
-	return c.record(Record{Kind: KindPrompt, Parent: c.id, Message: &Message{Role: RoleUser, Text: c.mask.text(in.prompt), Media: in.media}})
+	return c.record(Record{Kind: KindPrompt, Parent: c.id, Message: &Message{Role: RoleUser, Text: c.mask.text(in.prompt), Media: c.mask.media(in.media)}})
 }

@@ -177,7 +177,7 @@ func (r *run) decide(decisions ...Decision) error {
 		case len(d.Arguments) > 0 && !d.Arguments.IsValid():
 			return fmt.Errorf("%w: the edited arguments of %s are not JSON", ErrConfig, d.Call)
 		}
-		if d.Output = r.mask.text(d.Output); len(d.Arguments) == 0 {
+		if d.Output, d.Reason = r.mask.text(d.Output), r.mask.text(d.Reason); len(d.Arguments) == 0 {
 			d.Arguments = nil // An empty value cannot be stored.
 		}
 		records[i] = Record{Kind: KindDecision, Parent: past.parent, Decision: &d}

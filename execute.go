@@ -163,7 +163,7 @@ func (g *gate) execute(ctx context.Context, a *admission) (*ToolResult, error) {
 	if tool.Effect == Delegating {
 		g.read(func(l *ledger) { result.Flow |= l.flowBelow(a.call.ID) })
 	}
-	result.Text, result.Data = g.mask.text(result.Text), g.mask.json(result.Data)
+	result.Text, result.Data, result.Media = g.mask.text(result.Text), g.mask.json(result.Data), g.mask.media(result.Media)
 	if fatal, ok := errors.AsType[fatalError](err); ok {
 		return result, fmt.Errorf("%s: %w", tool.Name, fatal.error)
 	}

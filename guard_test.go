@@ -259,7 +259,11 @@ func TestSecretsReachNeitherTheModelNorTheJournal(t *testing.T) {
 	leaky := labelled("leaky", "", toolpost.ReadOnly, 0, secret+` {"k":"s3cr\"t/+key"} ?k=s3cr%22t%2F%2Bkey`)
 	agent := newAgent(script(calls("leaky", "{}"), say("done")), leaky)
 	agent.Policy.Secrets = []string{secret}
-	for event, err := range agent.Stream(t.Context(), "the key is "+secret) {
+	file := toolpost.Media{Type: "text/plain", Data: []byte("KEY=" + secret)}
+	for event, err := range agent.Stream(t.Context(), "the key is "+secret, toolpost.Attach(file)) {
+		if event.Kind == toolpost.KindPrompt {
+			equal(t, string(event.Message.Media[0].Data), "KEY=[secret]")
+		}
 		line, _ := event.Encode()
 		if err != nil || strings.Contains(string(line), "s3cr") {
 			t.Errorf("%v: %s", err, line)

@@ -154,6 +154,17 @@ func (m masker) text(s string) string {
 	return m.secrets.Replace(s)
 }
 
+// media masks the attachments that are text.
+func (m masker) media(media []Media) []Media {
+	media = slices.Clone(media)
+	for i, file := range media {
+		if m.secrets != nil && strings.HasPrefix(file.Type, "text/") {
+			media[i].Data = []byte(m.secrets.Replace(string(file.Data)))
+		}
+	}
+	return media
+}
+
 // json returns nil for a value that is not JSON once masked.
 func (m masker) json(v JSON) JSON {
 	if len(v) == 0 {

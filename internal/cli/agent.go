@@ -105,6 +105,7 @@ func (s *agentSetup) agent(ctx context.Context, journal toolpost.Journal) (*tool
 			kept.Model[name] = withoutSecrets(flag.Value.String())
 		}
 	}
+	kept.mask(s.policy.Secrets)
 	s.meta, err = json.Marshal(kept, json.Deterministic(true))
 	return agent, err
 }

@@ -105,9 +105,12 @@ func TestRecordAndReplayKeepNoKey(t *testing.T) {
 	u.Env = []string{"ANTHROPIC_API_KEY=" + key, "ANTHROPIC_BASE_URL=" + api.URL}
 	u.Run(0, "run", "-T", "files", "--record", "traffic.json", "Where?").Has("Using anthropic/")
 	u.Run(0, "run", "-m", "anthropic/x", "--base-url", strings.Replace(api.URL, "://", "://me:"+key+"@", 1), "Hi")
+	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer down.Close()
+	u.Run(1, "run", "-m", "anthropic/x", "--base-url", down.URL+"?api-key=other-"+key[3:], "-s", "Use "+key, "--extra", `{"k":"`+key+`"}`, "Hi")
 	stored, _ := filepath.Glob(filepath.Join(u.Home, "journal.db*"))
 	for _, path := range append(stored, filepath.Join(u.Dir, "traffic.json")) {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(key)) {
+		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(key[3:])) {
 			t.Errorf("%s holds the key", path)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/pflag"
@@ -72,6 +73,20 @@ func (s *setup) save() *saved {
 		kept.Flags[flag.Name] = values
 	})
 	return kept
+}
+
+// mask takes secrets out of the settings that go to the provider as they were typed.
+func (kept *saved) mask(secrets []string) {
+	for _, name := range []string{"system", "extra", "base-url"} {
+		for _, secret := range slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return s == "" }) {
+			for i, value := range kept.Flags[name] {
+				kept.Flags[name][i] = strings.ReplaceAll(value, secret, "[secret]")
+			}
+			if value, ok := kept.Model[name]; ok {
+				kept.Model[name] = strings.ReplaceAll(value, secret, "[secret]")
+			}
+		}
+	}
 }
 
 // restore sets the flags that a run saved, except those in skip. What the user

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -75,8 +75,10 @@ func (x *Exchange) Send(ctx context.Context) (*toolpost.Reply, error) {
 			return nil, context.Cause(ctx)
 		}
 		failure, ok := errors.AsType[*Failure](err)
-		if !ok {
-			failure = &Failure{Kind: toolpost.ErrUnavailable, Message: err.Error(), retry: !errors.Is(err, ErrFinal)}
+		if errors.Is(err, ErrFinal) { // No server was asked, so there is no advice about one.
+			return nil, &toolpost.ModelError{Kind: toolpost.ErrUnavailable, Model: x.Provider + "/" + x.Config.Name, Message: cmp.Or(errors.Unwrap(err), err).Error()}
+		} else if !ok {
+			failure = &Failure{Kind: toolpost.ErrUnavailable, Message: err.Error(), retry: true}
 		}
 		if !failure.retry || attempt >= cmp.Or(x.Config.Retries, 2) || failure.retryAfter > longestWait {
 			return nil, x.report(failure)
@@ -115,6 +117,9 @@ func (x *Exchange) attempt(ctx context.Context) (*toolpost.Reply, error) {
 		client = Client()
 	}
 	resp, err := client.Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		failed.URL, _, _ = strings.Cut(failed.URL, "?") // Some gateways take their key in the query.
+	}
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
@@ -145,7 +150,7 @@ func (x *Exchange) attempt(ctx context.Context) (*toolpost.Reply, error) {
 func (x *Exchange) request(ctx context.Context) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, x.URL, nil)
 	if err != nil || req.URL.Host == "" {
-		return nil, &Failure{Kind: toolpost.ErrBadRequest, Message: fmt.Sprintf("%q is not a URL; the base URL starts with http:// or https://", x.URL)}
+		return nil, &Failure{Kind: toolpost.ErrBadRequest, Message: "the base URL is not a URL that starts with http:// or https://"}
 	}
 	req.GetBody = func() (io.ReadCloser, error) { return x.Body.open(), nil }
 	req.Body, req.ContentLength = x.Body.open(), x.Body.size()
@@ -169,11 +174,11 @@ func (x *Exchange) request(ctx context.Context) (*http.Request, error) {
 // Join adds a path to a base URL, ahead of any query that it has.
 func Join(base, path string) string {
 	base, query, _ := strings.Cut(base, "?")
-	url := strings.TrimRight(base, "/") + path
+	joined := strings.TrimRight(base, "/") + path
 	if query == "" {
-		return url
+		return joined
 	} else if strings.Contains(path, "?") {
-		return url + "&" + query
+		return joined + "&" + query
 	}
-	return url + "?" + query
+	return joined + "?" + query
 }
