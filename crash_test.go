@@ -193,3 +193,13 @@ func FuzzRecords(f *testing.F) {
 		_ = toolposttest.CheckHistory(toolpost.Summarize(records).Messages) // Any log can be summed up without a panic.
 	})
 }
+
+func TestDryRunKeepsTheDoubtAboutACallThatWasCutOff(t *testing.T) {
+	var e effects
+	agent := newAgent(script(calls("b", ""), say("ok"), calls("b", "")), e.tool("b", toolpost.Mutating))
+	crashDuring(t, agent, "b")
+	agent.Policy.DryRun = true
+	contains(t, done(t)(agent.Resume(t.Context(), "run")).Calls[0].Result.Text, "may have taken effect")
+	agent.Policy.DryRun = false
+	equal(t, waiting(paused(t)(agent.Run(t.Context(), "For real", toolpost.Continue("run")))), "call_2:may_have_run")
+}

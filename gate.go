@@ -165,7 +165,10 @@ func (g *gate) screen(ctx context.Context, call Call) (a *admission, question *P
 	if a.outcome != nil {
 		return a, nil
 	}
-	if g.policy.DryRun && a.tool.Effect.Writes() {
+	if g.policy.DryRun && a.past.cutOff() {
+		a.refuse("This is a dry run.")
+		return a, nil
+	} else if g.policy.DryRun && a.tool.Effect.Writes() {
 		text := strings.TrimSpace("Dry run: this call was not carried out. Go on as if it had worked.\n" + g.preview(ctx, a))
 		a.outcome = &ToolResult{CallID: call.ID, Name: call.Name, Planned: true, Output: Output{Text: text, Flow: a.tool.Flow & (Untrusted | Private)}}
 		return a, nil
