@@ -29,6 +29,9 @@ type Session struct {
 	gate *gate    // replaced, never changed, since calls may be using it
 	kept []string // finished calls that can still be asked for, oldest first
 	busy map[string]bool
+	// spent is the ids that callers gave to writes. They outlast the calls, since
+	// an idempotency key comes from the id.
+	spent map[string]bool
 }
 
 // keptResults is how many finished calls a session remembers.
@@ -41,7 +44,7 @@ func (g *Gate) Open(ctx context.Context, opts ...Option) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{run: r, gate: r.newGate(g.Tools, g.Policy.Rules, ModelInfo{}), busy: map[string]bool{}}
+	s := &Session{run: r, gate: r.newGate(g.Tools, g.Policy.Rules, ModelInfo{}), busy: map[string]bool{}, spent: map[string]bool{}}
 	if len(in.meta) > 0 {
 		err = r.record(Record{Kind: KindMeta, Data: in.meta})
 	}
@@ -116,7 +119,10 @@ func (s *Session) register(calls []Call) (*gate, error) {
 		resumed := past.ID != "" && past.Name == call.Name && past.Malformed == call.Malformed && sameJSON(past.Arguments, call.Arguments) &&
 			!s.busy[call.ID] && !slices.Contains(s.kept, call.ID)
 		if !resumed {
-			call = s.run.identify(call, 0, nil)
+			call = s.run.identify(call, 0, s.spent)
+			if tool := s.gate.target(call); call.ID == calls[i].ID && tool != nil && tool.Effect != ReadOnly {
+				s.spent[call.ID] = true
+			}
 			if err := s.run.record(Record{Kind: KindCall, Call: new(call)}); err != nil {
 				return s.gate, err
 			}

@@ -69,3 +69,21 @@ func (m meeting) Wait(context.Context) error {
 	m.all.Wait()
 	return nil
 }
+
+func TestAnIDThatComesBackMuchLaterGetsAKeyOfItsOwn(t *testing.T) {
+	keys := map[string]bool{}
+	pay := raw("pay", toolpost.Mutating, func(ctx context.Context, _ toolpost.Call) (string, error) {
+		keys[toolpost.ScopeOf(ctx).Key()] = true
+		return "paid", nil
+	})
+	session, err := (&toolpost.Gate{Tools: []toolpost.Toolset{pay}}).Open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	for range 600 {
+		_, err := session.Call(t.Context(), toolpost.Call{ID: "call_0", Name: "pay"})
+		equal(t, err, nil)
+	}
+	equal(t, len(keys), 600)
+}
