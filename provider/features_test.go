@@ -220,3 +220,12 @@ func TestRecordThenReplay(t *testing.T) {
 	_, err := configured(t, "gemini", config).Generate(t.Context(), ask())
 	has(t, fmt.Sprint(err), "only 1 responses")
 }
+
+func TestServerCallThatWasCutOffIsNotSentBack(t *testing.T) {
+	transport := &canned{body: `{"stop_reason":"max_tokens","content":[{"type":"text","text":"Looking."},{"type":"server_tool_use","id":"srvtoolu_1","name":"web_search","input":{}}]}`}
+	reply, _ := open(t, "anthropic", transport).Generate(t.Context(), ask())
+	_, _ = open(t, "anthropic", transport).Generate(t.Context(), ask(answered(t, nil, reply)...))
+	if !strings.Contains(transport.sent, "Looking.") || strings.Contains(transport.sent, "srvtoolu_1") {
+		t.Error(transport.sent)
+	}
+}

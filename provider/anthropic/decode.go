@@ -15,6 +15,7 @@ type block struct {
 	Type      string          `json:"type"`
 	ID        string          `json:"id,omitempty"`
 	Name      string          `json:"name,omitempty"`
+	Toolset   string          `json:"toolset_name,omitempty"`
 	Input     toolpost.JSON   `json:"input,omitzero"`
 	Text      *string         `json:"text,omitzero"`
 	Thinking  *string         `json:"thinking,omitzero"`
@@ -92,6 +93,7 @@ func (e *event) piece() (string, *wire.Piece) {
 type decoder struct {
 	sink       *wire.Sink
 	transcript *wire.Transcript
+	computer   string // the type of the computer tool, if it is in the provider's own form
 
 	events   wire.Events[event]
 	blocks   []*block
@@ -208,7 +210,9 @@ func (d *decoder) close(b *block) {
 		if b.ID != wire.PortableID(b.ID) || d.transcript.IDs[b.ID] || !d.sink.Claim(b.ID) {
 			b.ID = "toolu_" + d.transcript.FreshID(slices.Index(d.blocks, b))
 		}
-		b.call = new(d.transcript.Call(b.ID, b.Name, b.Input))
+		if b.call = computerCall(d.computer, b); b.call == nil {
+			b.call = new(d.transcript.Call(b.ID, b.Name, b.Input))
+		}
 		b.Name = wire.Legal(b.Name)
 	}
 	if b.Input != nil || b.call != nil {
@@ -246,6 +250,11 @@ func (d *decoder) Reply() *toolpost.Reply {
 			c, _ := jsontree.ParseObject(raw)
 			m.Citations = append(m.Citations, toolpost.Citation{URL: cmp.Or(c.Text("url"), c.Text("source")), Title: cmp.Or(c.Text("title"), c.Text("document_title")), Text: c.Text("cited_text")})
 		}
+	}
+	// A server tool's call that the end of the turn cut off from its result is refused when it comes back.
+	cutOff := slices.Contains([]string{"max_tokens", "model_context_window_exceeded", "refusal"}, d.ending.StopReason)
+	for cutOff && len(kept) > 0 && kept[len(kept)-1].Type == "server_tool_use" {
+		kept = kept[:len(kept)-1]
 	}
 	m.Native = &toolpost.Native{Provider: provider, Content: wire.Marshal(kept), State: d.ending.Container.ID}
 
