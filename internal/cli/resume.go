@@ -29,7 +29,8 @@ func (w *answers) declare(flags *pflag.FlagSet) {
 func (w *answers) takeDenials(flags *pflag.FlagSet, records []toolpost.Record) error {
 	list := flags.Lookup("deny").Value.(pflag.SliceValue)
 	return list.Replace(slices.DeleteFunc(list.GetSlice(), func(value string) bool {
-		isCall := value == "all" || wasAsked(records, value)
+		// Taken for a rule, a mistyped id would leave its call to "--approve all".
+		isCall := value == "all" || wasAsked(records, value) || slices.Contains(w.approve, "all") && !namesTools(records, value)
 		if isCall {
 			w.deny = append(w.deny, value)
 		}
@@ -37,14 +38,45 @@ func (w *answers) takeDenials(flags *pflag.FlagSet, records []toolpost.Record) e
 	}))
 }
 
+// namesTools reports whether value is a glob, or the name of a tool that the run knows.
+func namesTools(records []toolpost.Record, value string) bool {
+	return strings.ContainsAny(value, "*?[") || slices.Contains(savedIn(records).Flags["deny"], value) || slices.ContainsFunc(records, func(r toolpost.Record) bool {
+		return r.Kind == toolpost.KindPending && r.Pending.Name == value ||
+			r.Kind == toolpost.KindPreamble && slices.ContainsFunc(r.Preamble.Tools, func(d toolpost.Definition) bool { return d.Name == value })
+	})
+}
+
 func wasAsked(records []toolpost.Record, id string) bool {
 	return slices.ContainsFunc(records, func(r toolpost.Record) bool { return r.Kind == toolpost.KindPending && r.Pending.ID == id })
+}
+
+// openQuestions returns the calls that wait for a decision. A run that was
+// interrupted or failed while it had some does not list them in its result.
+func openQuestions(records []toolpost.Record) (open []toolpost.Pending) {
+	if result := toolpost.Summarize(records); result.Status == toolpost.StatusPaused || result.Status == toolpost.StatusDone {
+		return result.Pending
+	}
+	settled := map[string]bool{}
+	for _, r := range slices.Backward(records) {
+		switch {
+		case r.Kind == toolpost.KindDecision:
+			settled[r.Decision.Call] = true
+		case r.Kind == toolpost.KindStarted:
+			settled[r.Call.ID] = true
+		case r.Kind == toolpost.KindResult:
+			settled[r.Result.CallID] = true
+		case r.Kind == toolpost.KindPending && !settled[r.Pending.ID]:
+			settled[r.Pending.ID], open = true, append(open, *r.Pending)
+		}
+	}
+	slices.Reverse(open)
+	return open
 }
 
 // decisions answers the calls that the run waits on. A call's own flag beats "all",
 // and a denial beats an approval.
 func (w *answers) decisions(a *app, records []toolpost.Record) ([]toolpost.Decision, error) {
-	pending := toolpost.Summarize(records).Pending
+	pending := openQuestions(records)
 	valueFor := func(pairs []string, id string) (value string, found bool) {
 		for _, pair := range pairs {
 			if rest, ok := strings.CutPrefix(pair, id+"="); ok {
