@@ -21,10 +21,10 @@ func thinDescription(t *tool, report reporter) {
 }
 
 const (
-	whenPhrases = "use|useful|used|when|whenever|if|before|after|ideal|best for|good for|great for|perfect for|suitable|helps|allows|call this|call it|" +
+	whenPhrases = "use|useful|used|when|whenever|if|such as|before|after|ideal|best for|good for|great for|perfect for|suitable|helps|allows|call this|call it|" +
 		"for questions|用于|用来|适用|适合|使用|调用|当|如果|场景|以便|帮助"
 	whenNotPhrases = "not|don t|never|instead|only|cannot|can t|rather than|unless|avoid|prefer|不|仅|只|请勿|而非"
-	resultPhrases  = "return|returns|returned|returning|result|results|output|outputs|response|gives|yields|provides|shows|including|includes|" +
+	resultPhrases  = "return|returns|returned|returning|result|results|output|outputs|response|gives|yields|provides|shows|including|includes|convert|converts|" +
 		"返回|输出|结果|包括|包含|得到"
 )
 

@@ -11,7 +11,9 @@ func vagueParameter(_ *tool, p *parameter) (Severity, string) {
 		empty vocabulary = " id data input arg param obj val info thing stuff str foo tmp p "
 		weak  vocabulary = " value item object args params options payload q "
 	)
-	if !p.nested && len(p.name) <= 2 && (empty.has(strings.TrimRight(strings.ToLower(p.key), "0123456789_")) || p.name.all(weak) && p.text.length < 3) {
+	key := undigit(strings.ToLower(p.key))
+	structured := key == "data" && (p.is("array") || p.is("object")) // Such as a chart's.
+	if !p.nested && (empty.has(key) && !structured || (empty+weak).has(key) && p.text.length < 3 && !p.schema.Object("items").Has("properties")) {
 		return Warning, fmt.Sprintf("%q does not say what it holds", p.key)
 	}
 	return "", ""
@@ -22,7 +24,7 @@ func undescribedParameter(t *tool, p *parameter) (Severity, string) {
 	switch {
 	case p.text.length > 0 || p.hasAny("const"):
 		return "", ""
-	case p.nested || p.hasAny("enum", "properties") || p.schema.Object("items").Has("properties"), // Its parts speak for it.
+	case p.nested || p.hasAny("properties") || p.schema.Object("items").Has("properties"), // Its parts speak for it.
 		t.text.length >= 20 && t.text.says(strings.Join(p.name, " ")+" parameter|the "+strings.Join(p.name, " ")+" argument"),
 		strings.Contains(t.Description, "'"+p.key+"'"), strings.Contains(t.Description, "`"+p.key+"`"):
 		return Hint, message
@@ -51,8 +53,8 @@ func missingUnit(t *tool, p *parameter) (Severity, string) {
 var showsFormat = pattern(`yyyy|hh:|\d{4}|\d:\d\d|\d[dhms]\b|iso|rfc|e\.g|e\.164|格式|例如|如`)
 
 func missingFormat(t *tool, p *parameter) (Severity, string) {
-	const formatted vocabulary = " date time datetime timestamp since until deadline birthday dob at phone timezone "
-	if !p.is("string") || !formatted.has(p.name.last()) && !p.name.any(" date ") || p.name.any(" format type field ") ||
+	const formatted vocabulary = " date time datetime timestamp deadline birthday dob at phone timezone "
+	if !p.is("string") || !formatted.has(p.name.last()) && !p.name.any(" date ") && !p.name.all(" since until ") || p.name.any(" format type field ") ||
 		p.hasAny("format", "pattern", "enum", "examples") || p.schema.Text("default") != "" || len(t.Examples) > 0 ||
 		p.text.says("format|formatted|example|such as|like|iana|unix") || showsFormat().MatchString(p.text.lower) || strings.Contains(t.text.lower, "yyyy") {
 		return "", ""
@@ -64,15 +66,18 @@ const choice = "(?:[\"'`“‘][\\w.+-]{1,24}[\"'`”’](?: ?\\([^)]{0,60}\\))?
 
 var (
 	quotedChoices    = pattern(choice + `(?:(?:, ?|、| ?[|/] ?)` + choice + `){2}|` + choice + `,? ?(?:or|或者?) ?` + choice)
+	closedChoices    = pattern(`(?:one of|must be|options|choices|(?:valid|allowed|possible) values)(?: are|:)+ \S+, \S+|(?:one of|must be) ['"][\w-]+['"], ['"]`)
 	announcedChoices = pattern(`(?:one of|either|must be|can be|options?|choices|(?:valid|allowed|possible|accepted|supported) \w+|可选值?|取值)(?: are| is|为|有)?[:：]? ?\(?` +
-		`[\w-]+(?:(?:, ?|、|，| ?\| ?)[\w-]+,?(?:, ?|、|，| ?\| ?| or )[\w-]+| or [\w-]+(?:[.)]|$))|[:(] ?[\w-]+(?:, [\w-]+)*,? or [\w-]+(?:[.)]|$)`)
+		`[\w-]+(?:(?:, ?|、|，| ?\| ?)[\w-]+,?(?:, ?|、|，| ?\| ?| or )[\w-]+| or [\w-]+(?:[.)]|$))|(?:: [\w-]+|\([\w-]+, [\w-]+)(?:, [\w-]+)*,? or [\w-]+(?:[.)]|$)`)
 )
 
 func enumInProse(_ *tool, p *parameter) (Severity, string) {
-	if !p.is("string") || p.hasAny("enum", "const", "pattern", "format", "oneOf", "anyOf") ||
-		p.text.says("e g|eg|example|examples|such as|like|etc|separated|syntax|any|如|等") || strings.Contains(p.text.lower, "...") {
+	if !p.is("string") || p.hasAny("enum", "const", "pattern", "format", "oneOf", "anyOf") || p.name.last() == "id" ||
+		p.text.says("etc|separated|等") || strings.Contains(p.text.lower, "...") {
 		return "", ""
-	} else if quotedChoices().MatchString(p.text.lower) || announcedChoices().MatchString(p.text.lower) {
+	}
+	illustrates := p.text.says("e g|eg|example|examples|such as|like|if the|syntax|any|如")
+	if closedChoices().MatchString(p.text.lower) || !illustrates && (quotedChoices().MatchString(p.text.lower) || announcedChoices().MatchString(p.text.lower)) {
 		return Warning, "the description lists choices, but the schema takes any text"
 	}
 	return "", ""
@@ -84,7 +89,7 @@ func missingRequired(t *tool, report reporter) {
 	}
 	// Authors put first what a call cannot do without.
 	p := t.parameters[0]
-	optional := p.nullable || t.schema.Object("properties").Object(p.key).Has("default") || p.is("boolean") || p.name.any(paging+"filter ") ||
+	optional := p.nullable || t.schema.Object("properties").Object(p.key).Has("default") || p.is("boolean") || p.name.any(paging+"filter sort ") || p.name.all(" order by direction ") ||
 		p.text.says("optional|optionally|default|defaults|omit|omitted|if|when|filter|only|leave|without|可选|默认|筛选|不填")
 	if !optional {
 		report(t, Warning, atSchema, "no parameter is required, and nothing says that %s may be left out", p.key)

@@ -55,7 +55,7 @@ func Rules() []Rule {
 			"Make it a valid JSON Schema of an object.", eachTool(invalidSchema)},
 		{"strict-refused", "a schema that a provider's strict mode refuses",
 			"Give every value a type and every object its properties; until then it is sent without strict mode.", eachTool(strictRefused)},
-		{"strict-loses", "keywords that a provider's strict mode does not enforce",
+		{"strict-loses", "keywords that a provider's strict mode does not enforce, in a strict tool (--strict)",
 			"Expect some calls to break them: the gate then refuses the call and tells the model why.", eachTool(strictLoses)},
 	}
 }

@@ -24,8 +24,8 @@ func (t *tool) gist() string {
 				word = strings.Fields(string(synonyms))[0]
 			}
 		}
-		if !vocabulary(" info details data v new old copy alt ").has(strings.TrimRight(word, "0123456789")) && strings.Trim(word, "0123456789") != "" {
-			parts = append(parts, strings.TrimRight(word, "0123456789"))
+		if word = undigit(word); word != "" && !vocabulary(" info details data v new old copy alt ").has(word) {
+			parts = append(parts, word)
 		}
 	}
 	slices.Sort(parts)

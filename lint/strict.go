@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/jsontree"
@@ -37,11 +38,13 @@ func strictRefused(t *tool, report reporter) {
 }
 
 func strictLoses(t *tool, report reporter) {
-	severity := Hint
-	if t.Strict {
-		severity = Warning
+	if !t.Strict { // Outside strict mode no provider enforces anything, so nothing is lost.
+		return
 	}
-	if losses := t.inStrictMode(func(a *schema.Adapted) string { return strings.Join(a.Moved, ", ") }); losses != "" {
-		report(t, severity, atSchema, "strict mode does not enforce every keyword on %s", losses)
+	losses := t.inStrictMode(func(a *schema.Adapted) string {
+		return strings.Join(slices.DeleteFunc(slices.Clone(a.Moved), func(keyword string) bool { return keyword == "default" }), ", ")
+	})
+	if losses != "" {
+		report(t, Warning, atSchema, "strict mode does not enforce every keyword on %s", losses)
 	}
 }

@@ -31,8 +31,10 @@ func wordsOf(identifier string) words {
 func (w words) any(v vocabulary) bool { return slices.ContainsFunc(w, v.has) }
 
 func (w words) all(v vocabulary) bool {
-	return len(w) > 0 && !slices.ContainsFunc(w, func(word string) bool { return !v.has(word) && strings.Trim(word, "0123456789") != "" })
+	return len(w) > 0 && !slices.ContainsFunc(w, func(word string) bool { word = undigit(word); return word != "" && !v.has(word) })
 }
+
+func undigit(word string) string { return strings.TrimRight(word, "0123456789_") }
 
 func (w words) last() string {
 	if len(w) == 0 {

@@ -80,7 +80,7 @@ func (x Expected) accepts(parameter *object, accepted []any, value any) bool {
 	switch {
 	case given != declared && given != answered:
 		return false
-	case given == list && declared == list && parameter.Has("items") && !elementsFit(items, declaredKind(parameter.Object("items")), accepted):
+	case given == list && declared == list && !elementsFit(items, parameter.Object("items"), accepted):
 		return false
 	case answered != declared: // Usually a variable's name.
 		return contains(accepted, value, equal)
@@ -99,8 +99,9 @@ func (x Expected) accepts(parameter *object, accepted []any, value any) bool {
 	return contains(accepted, value, alike)
 }
 
-func elementsFit(items []any, declared kind, accepted []any) bool {
-	return slices.ContainsFunc(accepted, func(want any) bool {
+func elementsFit(items []any, element *object, accepted []any) bool {
+	declared := declaredKind(element)
+	return element == nil || element.Text("type") == "any" || slices.ContainsFunc(accepted, func(want any) bool {
 		wanted, isList := want.([]any)
 		return !isList || !slices.ContainsFunc(items, func(item any) bool {
 			return kindOf(item) != declared && kindOf(item) != answerKind(wanted, declared)
@@ -116,7 +117,11 @@ func dictMatches(want, got any) bool {
 	accepted, wantsDict := want.(*object)
 	given, isDict := got.(*object)
 	for key, value := range given.All() {
-		if !contains(accepted.List(key), value, alike) {
+		values, isList := accepted.Get(key).([]any)
+		if !isList && accepted.Has(key) { // One answer gives its only value with no list around it.
+			values = []any{accepted.Get(key)}
+		}
+		if !contains(values, value, alike) {
 			return false
 		}
 	}

@@ -1,0 +1,4 @@
+version: 1
+tools:
+  lookup:
+    description: Returns one order.
