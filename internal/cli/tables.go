@@ -56,5 +56,7 @@ func builtins() map[string]builtin {
 		"memory":  memoryBuiltin,
 		"docs":    docsBuiltin,
 		"handoff": handoffBuiltin,
+		"browser": browserBuiltin,
+		"desktop": desktopBuiltin,
 	}
 }

@@ -87,11 +87,15 @@ func (m *Model) Generate(ctx context.Context, req *toolpost.Request) (*toolpost.
 	if err != nil {
 		return nil, err
 	}
+	computer, beta := m.computerForm(t)
 	x := wire.Exchange{
 		Config: &m.Config, Provider: m.providerName(), KeyVariable: "ANTHROPIC_API_KEY", NeedsKey: m.BaseURL == vendor && m.AuthToken == "",
 		URL: wire.Join(m.BaseURL, "/v1/messages"), Header: []string{"X-Api-Key", m.APIKey, "Anthropic-Version", "2023-06-01"},
 		Body: t.Body(tail(t, req)), Transcript: t, OnDelta: req.OnDelta,
-		NewDecoder: func(sink *wire.Sink) wire.Decoder { return &decoder{sink: sink, transcript: t} },
+		NewDecoder: func(sink *wire.Sink) wire.Decoder { return &decoder{sink: sink, transcript: t, computer: computer} },
+	}
+	if beta != "" {
+		x.Header = append(x.Header, "Anthropic-Beta", beta)
 	}
 	if m.APIKey == "" {
 		x.Header = append(x.Header, "Authorization", "Bearer "+m.AuthToken)

@@ -49,7 +49,8 @@ func (e encoder) Head(t *wire.Transcript) (*jsontree.Object, error) {
 		head.Set("output_config", output)
 	}
 
-	tools, shared, err := encodeTools(t)
+	computer, _ := e.computerForm(t)
+	tools, shared, err := encodeTools(t, computer)
 	if len(tools) > 0 {
 		head.Set("tools", tools)
 	}
@@ -69,9 +70,14 @@ func (e encoder) Head(t *wire.Transcript) (*jsontree.Object, error) {
 }
 
 // encodeTools also returns the last tool that may carry a cache marker.
-func encodeTools(t *wire.Transcript) (tools []any, last *jsontree.Object, err error) {
+func encodeTools(t *wire.Transcript, computer string) (tools []any, last *jsontree.Object, err error) {
 	canRunCode := slices.ContainsFunc(t.ServerTools, func(s toolpost.ServerTool) bool { return s.Kind == toolpost.CodeExecution().Kind })
 	for _, tool := range t.Tools {
+		if computer != "" && tool.Name == "computer" {
+			last = computerTool(computer, tool.Screen)
+			tools = append(tools, last)
+			continue
+		}
 		o := object("name", tool.WireName)
 		if tool.Description != "" {
 			o.Set("description", tool.Description)
@@ -112,7 +118,12 @@ func (encoder) Message(dst []byte, t *wire.Transcript, before, m *toolpost.Messa
 		blocks = replyBlocks(t, m)
 	case toolpost.RoleTool:
 		for i := range m.Results {
-			blocks = append(blocks, resultBlock(t, wire.ResultID(before, i, provider, wire.PortableID), &m.Results[i]))
+			id := wire.ResultID(before, i, provider, wire.PortableID)
+			result := resultBlock(t, id, &m.Results[i])
+			if toolset := toolsetOf(before, i, id); toolset != "" {
+				result.Set("toolset_name", toolset)
+			}
+			blocks = append(blocks, result)
 		}
 	default:
 		blocks = contentBlocks(m.Text, m.Media)

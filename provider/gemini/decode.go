@@ -74,6 +74,7 @@ type chunk struct {
 type decoder struct {
 	sink       *wire.Sink
 	transcript *wire.Transcript
+	screen     *toolpost.Screen // set if the model has its own functions for it
 
 	parts        []*part
 	message      toolpost.Message
@@ -182,6 +183,9 @@ func (d *decoder) takeCall(p *part) {
 
 func (d *decoder) finishCall(arguments []byte) {
 	call := d.transcript.Call(d.open.ID, d.open.Name, arguments)
+	if d.screen != nil && d.transcript.Tool(call.Name) == nil {
+		call = computerCall(d.screen, call)
+	}
 	*d.open = functionCall{ID: d.open.ID, Name: wire.Legal(d.open.Name), Args: wire.Object(arguments)}
 	d.open, d.message.Calls = nil, append(d.message.Calls, call)
 	d.sink.Call(call)

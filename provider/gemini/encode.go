@@ -41,6 +41,10 @@ func (e encoder) Head(t *wire.Transcript) (*jsontree.Object, error) {
 	}
 	var tools, functions []any
 	for _, tool := range t.Tools {
+		if tool.Name == "computer" && e.computerScreen(t) != nil {
+			tools = append(tools, toolpost.JSON(computerTool))
+			continue
+		}
 		functions = append(functions, object("name", tool.WireName, "description", tool.Description, "parametersJsonSchema", tool.Adapted.Schema))
 	}
 	if len(functions) > 0 {
@@ -104,6 +108,11 @@ func (e encoder) results(dst []byte, t *wire.Transcript, before, m *toolpost.Mes
 			if response.Set("name", asked[i].Call.Name); asked[i].Call.ID != "" {
 				response.Set("id", asked[i].Call.ID)
 			}
+		}
+		if r.Name == "computer" && response.Text("name") != r.Name {
+			computerResponse(response, t, m, i)
+			parts = append(parts, object("functionResponse", response))
+			continue
 		}
 		media, note := wire.Attachments(r.Media, takes)
 		response.Set("response", object(map[bool]string{false: "output", true: "error"}[r.IsError], r.Content()+note))

@@ -73,7 +73,9 @@ func (m *Model) Generate(ctx context.Context, req *toolpost.Request) (*toolpost.
 		Config: &m.Config, Provider: m.providerName(), KeyVariable: "GEMINI_API_KEY", NeedsKey: m.BaseURL == vendor,
 		URL: wire.Join(m.BaseURL, "/"+m.Version+"/models/"+url.PathEscape(m.Name)+method), Header: []string{"X-Goog-Api-Key", m.APIKey},
 		Transcript: t, OnDelta: req.OnDelta,
-		NewDecoder: func(sink *wire.Sink) wire.Decoder { return &decoder{sink: sink, transcript: t} },
+		NewDecoder: func(sink *wire.Sink) wire.Decoder {
+			return &decoder{sink: sink, transcript: t, screen: m.computerScreen(t)}
+		},
 	}
 	if m.Vertex {
 		x.KeyVariable = ""

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/internal/jsontree"
@@ -49,6 +50,9 @@ func (m *Model) Generate(ctx context.Context, req *toolpost.Request) (*toolpost.
 	tail := choiceMembers(t, req)
 	if req.Choice.Forced() && req.Choice != toolpost.ChooseAny {
 		tail.Set("tool_choice", object("type", "function", "name", t.WireName(string(req.Choice))))
+		if own := m.computerTool(t); own != nil && req.Choice == "computer" {
+			tail.Set("tool_choice", object("type", own.Text("type")))
+		}
 	}
 	x := wire.Exchange{
 		Config: &m.Config, Provider: provider, KeyVariable: "OPENAI_API_KEY", NeedsKey: m.BaseURL == vendor,
@@ -97,6 +101,11 @@ func (e encoder) Head(t *wire.Transcript) (*jsontree.Object, error) {
 	for i := range t.Tools {
 		if tool := &t.Tools[i]; tool.Name == searchTool && t.HasDeferred() {
 			tools = append(tools, object("type", "tool_search", "execution", "client", "description", tool.Description, "parameters", tool.Adapted.Schema))
+		} else if tool.Name == "computer" && e.computerTool(t) != nil {
+			own := e.computerTool(t)
+			if tools = append(tools, own); own.Text("type") == "computer_use_preview" {
+				head.Set("truncation", "auto") // That model demands it.
+			}
 		} else {
 			tools = append(tools, function(tool))
 		}
@@ -145,9 +154,18 @@ func (encoder) Message(dst []byte, t *wire.Transcript, before, m *toolpost.Messa
 		for _, it := range slices.Backward(asked) {
 			byID[it.CallID] = it
 		}
+		var remarks string
 		for i := range m.Results {
 			id := wire.ResultID(before, i, provider, wire.PortableID)
-			dst = wire.Item(dst, output(t, cmp.Or(byID[id], &item{Type: "function_call"}), id, &m.Results[i]))
+			if call := cmp.Or(byID[id], &item{Type: "function_call"}); call.Type == "computer_call" {
+				output, remark := computerOutput(t, call, m, i)
+				dst, remarks = wire.Item(dst, output), strings.TrimSpace(remarks+"\n"+remark)
+			} else {
+				dst = wire.Item(dst, output(t, call, id, &m.Results[i]))
+			}
+		}
+		if remarks != "" {
+			dst = wire.Item(dst, object("role", "user", "content", remarks))
 		}
 	case m.Role != toolpost.RoleAssistant:
 		dst = wire.Item(dst, object("role", "user", "content", content(m.Text, m.Media)))
@@ -175,7 +193,7 @@ func (encoder) Message(dst []byte, t *wire.Transcript, before, m *toolpost.Messa
 // items to the missing reasoning.
 func withoutReasoning(items []*item) []*item {
 	return slices.DeleteFunc(items, func(it *item) bool {
-		if it.Type == "message" || it.Type == "function_call" {
+		if it.Type == "message" || it.Type == "function_call" || it.Type == "computer_call" {
 			it.ID = ""
 		}
 		return slices.Contains([]string{"reasoning", "web_search_call", "code_interpreter_call", "file_search_call"}, it.Type)

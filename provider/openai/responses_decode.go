@@ -14,20 +14,22 @@ import (
 
 // item is one item of a response's output. Members that we do not know are kept in Rest.
 type item struct {
-	Type      string        `json:"type"`
-	ID        string        `json:"id,omitempty"`
-	CallID    string        `json:"call_id,omitempty"`
-	Name      string        `json:"name,omitempty"`
-	Status    string        `json:"status,omitempty"`
-	Execution string        `json:"execution,omitempty"`
-	Arguments toolpost.JSON `json:"arguments,omitzero"`
-	Action    toolpost.JSON `json:"action,omitzero"`
-	Operation toolpost.JSON `json:"operation,omitzero"`
-	Input     toolpost.JSON `json:"input,omitzero"`
-	Caller    toolpost.JSON `json:"caller,omitzero"`
-	Content   toolpost.JSON `json:"content,omitzero"`
-	Encrypted string        `json:"encrypted_content,omitempty"`
-	Rest      toolpost.JSON `json:",embed"`
+	Type         string        `json:"type"`
+	ID           string        `json:"id,omitempty"`
+	CallID       string        `json:"call_id,omitempty"`
+	Name         string        `json:"name,omitempty"`
+	Status       string        `json:"status,omitempty"`
+	Execution    string        `json:"execution,omitempty"`
+	Arguments    toolpost.JSON `json:"arguments,omitzero"`
+	Action       toolpost.JSON `json:"action,omitzero"`
+	Actions      toolpost.JSON `json:"actions,omitzero"`
+	SafetyChecks toolpost.JSON `json:"pending_safety_checks,omitzero"`
+	Operation    toolpost.JSON `json:"operation,omitzero"`
+	Input        toolpost.JSON `json:"input,omitzero"`
+	Caller       toolpost.JSON `json:"caller,omitzero"`
+	Content      toolpost.JSON `json:"content,omitzero"`
+	Encrypted    string        `json:"encrypted_content,omitempty"`
+	Rest         toolpost.JSON `json:",embed"`
 
 	index int
 	call  *toolpost.Call
@@ -153,6 +155,7 @@ func (d *decoder) callOf(it *item) *toolpost.Call {
 		}
 	case "shell_call", "local_shell_call":
 		arguments = it.Action
+	case "computer_call":
 	case "apply_patch_call":
 		arguments = it.Operation
 	default:
@@ -163,7 +166,9 @@ func (d *decoder) callOf(it *item) *toolpost.Call {
 	} else if !d.sink.Claim(it.CallID) {
 		it.CallID = "call_" + d.transcript.FreshID(it.index)
 	}
-	it.call = new(d.transcript.Call(it.CallID, name, arguments))
+	if it.call = new(d.transcript.Call(it.CallID, name, arguments)); it.Type == "computer_call" {
+		it.call = new(computerCall(it))
+	}
 	return it.call
 }
 
