@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
 // Role says whose turn a message is.
@@ -77,7 +79,7 @@ type Call struct {
 func (c Call) normalized() Call {
 	if len(bytes.TrimSpace(c.Arguments)) == 0 {
 		c.Arguments = JSON("{}")
-	} else if !c.Arguments.IsValid() {
+	} else if !c.Arguments.IsValid() || jsontree.TooDeep(c.Arguments) {
 		c.Arguments, c.Malformed = JSON("{}"), strings.ToValidUTF8(string(c.Arguments), "\uFFFD")
 	}
 	return c

@@ -165,12 +165,12 @@ func (m masker) media(media []Media) []Media {
 	return media
 }
 
-// json returns nil for a value that is not JSON once masked.
+// json returns nil for a value that is not JSON once masked, or is too deep to store.
 func (m masker) json(v JSON) JSON {
 	if len(v) == 0 {
 		return nil
 	}
-	if v = JSON(m.text(string(v))); !v.IsValid() {
+	if v = JSON(m.text(string(v))); !v.IsValid() || jsontree.TooDeep(v) {
 		return nil
 	}
 	return v

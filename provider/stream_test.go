@@ -272,3 +272,21 @@ func TestThousandsOfCallsInOneReplyGetDistinctIDs(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesAtTheEncodersDepthLimitLeaveTheRunStorable(t *testing.T) {
+	deep := `{"a":` + strings.Repeat("[", 9999) + strings.Repeat("]", 9999) + "}"
+	tool := &toolpost.Tool{Name: "a", Handler: func(context.Context, toolpost.Call) (toolpost.Output, error) {
+		return toolpost.Output{Text: deep, Data: toolpost.JSON(deep)}, nil
+	}}
+	api := fakeapi.Start(t, fakeapi.Calls("a", deep, "a", "{}"), fakeapi.Say("Done."))
+	for _, protocol := range []string{"anthropic", "openai", "openai-chat"} { // Gemini's event would itself be too deep.
+		agent := toolpost.Agent{Model: served(t, protocol, api.URL), Tools: []toolpost.Toolset{tool}}
+		for event, err := range agent.Stream(t.Context(), "Go") {
+			if _, encodeErr := event.Encode(); err != nil || encodeErr != nil {
+				t.Fatalf("%s: %v, %.200v", protocol, err, encodeErr)
+			} else if r := event.Outcome; r != nil && (!strings.Contains(r.Calls[0].Result.Text, "256 levels") || r.Calls[1].Result.IsError) {
+				t.Errorf("%s: %.200s", protocol, r.Calls[0].Result.Text)
+			}
+		}
+	}
+}

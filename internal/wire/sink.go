@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
 // Sink collects a reply's text and passes its pieces to the caller.
@@ -84,7 +85,7 @@ func Marshal(v any) toolpost.JSON {
 // or {} if the model wrote anything else.
 func Object(arguments []byte) toolpost.JSON {
 	compact, err := jsontext.AppendFormat(make([]byte, 0, len(arguments)), arguments, jsontext.PreserveRawStrings(true))
-	if err != nil || compact[0] != '{' {
+	if err != nil || compact[0] != '{' || jsontree.TooDeep(compact) {
 		return toolpost.JSON("{}")
 	}
 	return compact
