@@ -79,8 +79,8 @@ func (g *gate) launch(ctx context.Context, a *admission, t *task, early *earlySt
 	g.starting.Lock()
 	defer g.starting.Unlock()
 	err := context.Cause(ctx)
-	// Other callers of a session may have used up a limit since this call was screened.
-	if err == nil && early == nil && slices.ContainsFunc(a.rules, func(r *Rule) bool { return g.refuseOverLimit(a, r) }) {
+	// Sub-agents, or other callers of a session, may have used up a limit since this call was screened.
+	if err == nil && early == nil && (g.refuseOverBudget(a) || slices.ContainsFunc(a.rules, func(r *Rule) bool { return g.refuseOverLimit(a, r) })) {
 		free()
 		t.result, t.err = *a.outcome, g.record(Record{Kind: KindResult, Parent: a.past.parent, Result: a.outcome})
 		close(t.done)

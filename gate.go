@@ -173,8 +173,7 @@ func (g *gate) screen(ctx context.Context, call Call) (a *admission, question *P
 		a.outcome = &ToolResult{CallID: call.ID, Name: call.Name, Planned: true, Output: Output{Text: text, Flow: a.tool.Flow & (Untrusted | Private)}}
 		return a, nil
 	}
-	if limit := g.budget.Calls; limit > 0 && a.past.attempts == 0 && a.tool.Effect != Delegating && g.spent().calls >= limit {
-		a.refuse(fmt.Sprintf("%s (%d calls).", callBudgetSpent, limit))
+	if g.refuseOverBudget(a) {
 		return a, nil
 	}
 	a.destination = a.tool.destination(a.call)
@@ -250,6 +249,16 @@ func (g *gate) refuseOverLimit(a *admission, r *Rule) (over bool) {
 	}
 	if over {
 		a.refuse(fmt.Sprintf("Not run: %s has reached its limit of %d calls. Go on without it.", a.tool.Name, r.MaxCalls))
+	}
+	return over
+}
+
+// refuseOverBudget refuses the call if the turn has made all the calls that it may.
+func (g *gate) refuseOverBudget(a *admission) bool {
+	limit := g.budget.Calls
+	over := limit > 0 && a.past.attempts == 0 && a.tool.Effect != Delegating && g.spent().calls >= limit
+	if over {
+		a.refuse(fmt.Sprintf("%s (%d calls).", callBudgetSpent, limit))
 	}
 	return over
 }

@@ -470,3 +470,15 @@ func TestNoCallRunsWhenTheChoiceIsNone(t *testing.T) {
 	equal(t, e.String(), "")
 	contains(t, r.Calls[1].Result.Text, "no tool may be called")
 }
+
+func TestSubAgentsSideBySideShareTheLastCall(t *testing.T) {
+	var e effects
+	helper := newAgent(script(calls("write", `{}`), say("Done.")), e.tool("write", toolpost.Mutating)).AsTool("helper", "Helps.")
+	helper.Concurrent = true
+	agent := newAgent(script(calls("helper", `{"task":"a"}`, "helper", `{"task":"b"}`), say("Done.")), helper)
+	var both sync.WaitGroup
+	both.Add(2)
+	agent.Budget.Calls, agent.Policy.Rules = 1, []toolpost.Rule{{Tool: "write", Rate: meeting{&both}}}
+	ends(t, toolpost.StatusBudget)(agent.Run(t.Context(), "Go"))
+	equal(t, e.String(), "write")
+}
