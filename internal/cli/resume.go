@@ -85,8 +85,15 @@ func (w *answers) decisions(a *app, records []toolpost.Record) ([]toolpost.Decis
 		}
 		return value, found
 	}
-	for _, named := range slices.Concat(w.approve, w.deny, w.edit, w.output) {
-		id, _, _ := strings.Cut(named, "=")
+	ids := slices.Concat(w.approve, w.deny)
+	for i, pair := range slices.Concat(w.edit, w.output) {
+		id, value, ok := strings.Cut(pair, "=")
+		if !ok || id == "all" || i < len(w.edit) && value == "" { // An empty edit would approve the call as it is.
+			return nil, usage("--edit takes one call as CALL=JSON, and --output as CALL=TEXT; got %q", pair)
+		}
+		ids = append(ids, id)
+	}
+	for _, id := range ids {
 		switch {
 		case slices.ContainsFunc(pending, func(p toolpost.Pending) bool { return p.ID == id || id == "all" }):
 		case id == "all":

@@ -63,11 +63,13 @@ func TestPauseAndResumeFromAnotherFolder(t *testing.T) {
 	u.Run(0, "logs", "--delete", "--older-than", "1ns").Has("Deleted 1")
 }
 
-func TestADenialIsNeverLost(t *testing.T) {
+func TestAnAnswerIsNeverLostOrMistaken(t *testing.T) {
 	t.Parallel()
 	u, api := pays(t)
 	u.Run(3, api.Run("-T", "files", "--id", "r", "Pay")...)
 	u.Run(2, "resume", "r", "--approve", "all", "--deny", "call_1_l").Has("not a pending call")
+	u.Run(2, "resume", "r", "--edit", "call_1_1=").Has("CALL=JSON")
+	u.Run(2, "resume", "r", "--output", "call_1_1").Has("CALL=TEXT")
 	u.Run(2, "resume", "r", "--tool-choice", "misspelled") // The run is now failed, with its questions open.
 	u.Run(0, "resume", "r", "--tool-choice", "auto", "--deny", "call_1_1", "--deny", "write_file", "--approve", "all")
 	wantLedger(t, u.Dir, "paid2 END")
