@@ -238,3 +238,26 @@ func TestAToolThatAppearsLaterIsFound(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestToolIsStillFoundAfterCompaction(t *testing.T) {
+	big := toolpost.Func("big", "Returns a lot.", func(context.Context, orderID) (string, error) { return strings.Repeat("x", 9000), nil }, toolpost.ReadOnly)
+	agent, step := behind(append(shop(40), big), search.Config{}), 0
+	model := &tt.Model{ModelInfo: toolpost.ModelInfo{Window: 10_000}, Reply: func(req *toolpost.Request) (*toolpost.Reply, error) {
+		switch step++; step {
+		case 1, 10:
+			return tt.Call("search_tools", `{"query":"get_order"}`)(req)
+		case 11:
+			return tt.Say("done")(req)
+		}
+		return tt.Call("call_tool", fmt.Sprintf(`{"name":"big","arguments":{"id":%d}}`, step))(req)
+	}}
+	agent.Model = model
+	result, err := agent.Run(t.Context(), "go")
+	requests := model.Requests()
+	if err != nil || slices.Contains(result.Messages, requests[1].Messages[2]) || prefix(requests[0]) != prefix(requests[10]) {
+		t.Fatalf("the history was not compacted under one preamble: %v", err)
+	}
+	if found := tt.LastResults(requests[10])[0].Text; !strings.Contains(found, "Says where a parcel is.") {
+		t.Error(found)
+	}
+}
