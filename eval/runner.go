@@ -116,8 +116,11 @@ func (r *Runner) validate(ctx context.Context, suite *Suite) error {
 			s := newStage(suite, &suite.Cases[j], &v.Agent, false)
 			if _, err := s.Tools(ctx); err != nil {
 				return invalid("%w", err)
-			} else if err := s.checkNames(); err != nil {
-				return fmt.Errorf("case %s, variant %s: %w", suite.id(j), v.Name, err)
+			}
+			for _, x := range s.Calls {
+				if len(s.toolsNamed(x.Tool)) == 0 {
+					return invalid("case %s expects a call to %s, and the variant %q has no such tool", suite.id(j), x.Tool, v.Name)
+				}
 			}
 		}
 	}
@@ -158,6 +161,11 @@ func (e *evaluation) trial(ctx context.Context, index int, v *Variant, repeat in
 		return nil, fmt.Errorf("case %s: %w", t.Case, err)
 	}
 	t.Score = c.Score(t.Outcome)
+	for i, pair := range t.Pairs { // A glob that stands for one tool shares its row of the matrix.
+		if names := s.toolsNamed(pair.Expected); len(names) == 1 {
+			t.Pairs[i].Expected = names[0]
+		}
+	}
 	return t, nil
 }
 
@@ -184,10 +192,7 @@ func (e *evaluation) run(ctx context.Context, agent toolpost.Agent, s *stage) (O
 	case err == nil, errors.Is(err, errTurnOver):
 	case s.SingleTurn && (budget != nil || errors.Is(err, toolpost.ErrTruncated)): // The calls so far decide.
 	default:
-		o.Stopped = result.Error
-		if o.Stopped == "" {
-			o.Stopped = err.Error()
-		}
+		o.Stopped = cmp.Or(result.Error, err.Error()) // The first has its secrets masked.
 	}
 	records, err := journal.Read(ctx, result.Run, 0)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,7 +13,6 @@ import (
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/internal/declare"
 	"github.com/toolpost/toolpost/internal/jsontree"
-	"github.com/toolpost/toolpost/replay"
 )
 
 // CaseTools stands for the [Case.Tools] of whichever case is running. They are
@@ -99,7 +99,7 @@ func (s *stage) canned(_ context.Context, call toolpost.Call) (toolpost.Output, 
 		}
 	}
 	if chosen < 0 {
-		return toolpost.Output{}, toolpost.Fatal(fmt.Errorf("%w: %s", replay.ErrNotRecorded, call.Arguments))
+		return toolpost.Output{}, toolpost.Fatal(fmt.Errorf("the suite has no result for %s", call.Arguments))
 	}
 	s.used[chosen] = true
 	if text := s.results[chosen].Error; text != "" {
@@ -109,18 +109,9 @@ func (s *stage) canned(_ context.Context, call toolpost.Call) (toolpost.Output, 
 	return toolpost.Output{Text: jsontree.Text(output)}, nil
 }
 
-// checkNames makes sure that each expected tool exists, since a misspelled one could never pass.
-func (s *stage) checkNames() error {
+// toolsNamed returns the tools that a name or glob stands for, of those listed so far.
+func (s *stage) toolsNamed(pattern string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-next:
-	for _, x := range s.Calls {
-		for name := range s.groups {
-			if named(x.Tool, name) {
-				continue next
-			}
-		}
-		return fmt.Errorf("%w: it expects a call to %s, and there is no such tool", toolpost.ErrConfig, x.Tool)
-	}
-	return nil
+	return slices.DeleteFunc(slices.Collect(maps.Keys(s.groups)), func(name string) bool { return !named(pattern, name) })
 }

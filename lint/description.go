@@ -24,7 +24,7 @@ const (
 	whenPhrases = "use|useful|used|when|whenever|if|such as|before|after|ideal|best for|good for|great for|perfect for|suitable|helps|allows|call this|call it|" +
 		"for questions|用于|用来|适用|适合|使用|调用|当|如果|场景|以便|帮助"
 	whenNotPhrases = "not|don t|never|instead|only|cannot|can t|rather than|unless|avoid|prefer|不|仅|只|请勿|而非"
-	resultPhrases  = "return|returns|returned|returning|result|results|output|outputs|response|gives|yields|provides|shows|including|includes|convert|converts|" +
+	resultPhrases  = "return|returns|returned|returning|result|results|output|outputs|response|gives|yields|provides|shows|including|includes|convert|converts|extract|extracts|list all|list of|sorted|" +
 		"返回|输出|结果|包括|包含|得到"
 )
 

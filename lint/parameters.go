@@ -9,7 +9,7 @@ import (
 func vagueParameter(_ *tool, p *parameter) (Severity, string) {
 	const (
 		empty vocabulary = " id data input arg param obj val info thing stuff str foo tmp p "
-		weak  vocabulary = " value item object args params options payload q "
+		weak  vocabulary = " value item object args params options payload "
 	)
 	key := undigit(strings.ToLower(p.key))
 	structured := key == "data" && (p.is("array") || p.is("object")) // Such as a chart's.
@@ -24,7 +24,8 @@ func undescribedParameter(t *tool, p *parameter) (Severity, string) {
 	switch {
 	case p.text.length > 0 || p.hasAny("const"):
 		return "", ""
-	case p.nested || p.hasAny("properties") || p.schema.Object("items").Has("properties"), // Its parts speak for it.
+	case p.is("boolean") && p.hasAny("default"), // A switch that can be left alone.
+		p.nested || p.hasAny("properties") || p.schema.Object("items").Has("properties"), // Its parts speak for it.
 		t.text.length >= 20 && t.text.says(strings.Join(p.name, " ")+" parameter|the "+strings.Join(p.name, " ")+" argument"),
 		strings.Contains(t.Description, "'"+p.key+"'"), strings.Contains(t.Description, "`"+p.key+"`"):
 		return Hint, message
@@ -58,6 +59,8 @@ func missingFormat(t *tool, p *parameter) (Severity, string) {
 		p.hasAny("format", "pattern", "enum", "examples") || p.schema.Text("default") != "" || len(t.Examples) > 0 ||
 		p.text.says("format|formatted|example|such as|like|iana|unix") || showsFormat().MatchString(p.text.lower) || strings.Contains(t.text.lower, "yyyy") {
 		return "", ""
+	} else if p.nested && p.name.all(" time ") { // It may only label an axis.
+		return Hint, "nothing says how to write the value"
 	}
 	return Warning, "nothing says how to write the value"
 }

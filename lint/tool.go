@@ -47,11 +47,22 @@ func (t *tool) collect(s *jsontree.Object, place string) {
 		p := &parameter{key: key, name: wordsOf(key), nested: place != atSchema,
 			place: place + "/properties/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key)}
 		p.schema, p.nullable = t.resolve(declared)
-		p.text = proseOf(strings.TrimSpace(cmp.Or(declared.Text("description"), p.schema.Text("description"), p.schema.Object("items").Text("description")) + " " + t.lineAbout(key)))
+		p.text = proseOf(cmp.Or(descriptionOf(declared), descriptionOf(p.schema)) + " " + t.lineAbout(key))
 		t.parameters = append(t.parameters, p)
 		t.collect(declared, p.place)
 		t.collect(declared.Object("items"), p.place+"/items")
 	}
+}
+
+// descriptionOf also looks in a schema's items and alternatives.
+func descriptionOf(s *jsontree.Object) string {
+	text := s.Text("description")
+	for _, part := range slices.Concat([]any{s.Get("items")}, s.List("anyOf"), s.List("oneOf")) {
+		if inner, ok := part.(*jsontree.Object); ok && text == "" {
+			text = descriptionOf(inner)
+		}
+	}
+	return text
 }
 
 // resolve follows a reference, and the real branch of "this or null".

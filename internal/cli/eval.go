@@ -66,6 +66,9 @@ func (s *evalSetup) load(command string, paths []string) (*eval.Suite, error) {
 // the settings are known to be good.
 func (s *evalSetup) begin(variants []eval.Variant) error {
 	s.runner.Variants, s.runner.MaxCost = variants, variants[0].Agent.Budget.Cost
+	for i := range variants {
+		variants[i].Agent.Budget.Cost = 0 // Reaching the cap leaves a trial undone, not failed.
+	}
 	if s.resume || s.runner.Saved == "" {
 		return nil
 	}
@@ -128,7 +131,7 @@ It exits with 5 if any variant passes less than --threshold.`,
 			return err
 		}
 		report, err := s.runner.Run(cmd.Context(), suite)
-		if report == nil || len(report.Trials) == 0 {
+		if report == nil || len(report.Trials) == 0 && !*asJSON {
 			return err
 		} else if err != nil && !s.noLog {
 			err = fmt.Errorf("%w\nAdd --resume to go on from here", err)

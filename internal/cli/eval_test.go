@@ -47,7 +47,7 @@ func TestEvalComparesTheLookupExample(t *testing.T) {
 		return fakeapi.Say("I cannot tell.")
 	})
 	args := on(api, "eval", lookupExample("suite.yaml"), "--junit", "junit.xml")
-	u.Run(5, args...).Has("3/10  30%", "1/10  10%", "precise against vague: better on 1, worse on 3", "7 × expected lookup*, got (no call)")
+	u.Run(5, args...).Has("3/10  30%", "1/10  10%", "precise against vague: better on 1, worse on 3", "7 × expected lookup, got (no call)")
 	u.Run(0, append(args, "--resume", "--json", "--threshold", "0.1")...).Has(`"bad_arguments":6`, `"needless_call":3`)
 	var junit struct {
 		Failures []struct{} `xml:"testsuite>testcase>failure"`
