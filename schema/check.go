@@ -53,7 +53,7 @@ func (s *Schema) check(text []byte, repair bool) (Checked, error) {
 	}
 
 	changed := false
-	faults := s.faults(value)
+	faults, err := s.faults(value, len(text))
 	// Each round can uncover faults inside what the last one unquoted.
 	for round := 0; repair && len(faults) > 0 && round < 8; round++ {
 		made := dropNulls(value, faults)
@@ -63,7 +63,11 @@ func (s *Schema) check(text []byte, repair bool) (Checked, error) {
 		if len(made) == 0 {
 			break
 		}
-		repairs, changed, faults = append(repairs, made...), true, s.faults(value)
+		repairs, changed = append(repairs, made...), true
+		faults, err = s.faults(value, len(text))
+	}
+	if err != nil {
+		return Checked{}, err
 	}
 	if problems := append(s.explain(faults), lookalikes(s.root, value, nil)...); len(problems) > 0 {
 		return Checked{}, &Error{Problems: problems}
@@ -79,12 +83,15 @@ func (s *Schema) check(text []byte, repair bool) (Checked, error) {
 
 var exactNumbers = json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return []byte(n), nil }))
 
-// faults returns the innermost reasons why value fails.
-func (s *Schema) faults(value any) []*jsonschema.ValidationError {
-	if failure, ok := errors.AsType[*jsonschema.ValidationError](s.root.Validate(value)); ok {
-		return leaves(nil, failure)
+// faults returns the innermost reasons why value, of size bytes as text, fails.
+func (s *Schema) faults(value any, size int) ([]*jsonschema.ValidationError, error) {
+	var err error
+	if !s.meter.run(size, func() { err = s.root.Validate(value) }) {
+		return nil, errTooCostly
+	} else if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		return leaves(nil, failure), nil
 	}
-	return nil
+	return nil, nil
 }
 
 func leaves(list []*jsonschema.ValidationError, e *jsonschema.ValidationError) []*jsonschema.ValidationError {

@@ -35,6 +35,7 @@ type Options struct {
 type Schema struct {
 	root  *jsonschema.Schema
 	typed bool
+	meter *meter
 }
 
 type cacheKey struct {
@@ -97,7 +98,10 @@ func compile(text []byte, opts Options) (*Schema, error) {
 		return nil, err
 	}
 	root, err := c.Compile(location)
-	return &Schema{root: root, typed: opts.Typed}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{root: root, typed: opts.Typed, meter: newMeter(c, text)}, nil
 }
 
 type loader func(url string) ([]byte, error)

@@ -39,6 +39,7 @@ type Adapted struct {
 	Optional, Unions int
 
 	renamed  map[string]string // the original names of properties, by the names sent
+	merged   int               // how many parts have been flattened
 	original *object           // set if absent properties come back as null
 }
 
@@ -120,7 +121,9 @@ func (d Dialect) loosen(text []byte) (*Adapted, *object, error) {
 	}
 	// A copy, so that what is merged into the root is not shared with its source.
 	source, _ := jsontree.ParseObject(jsontree.Encode(root))
-	a.flatten(root, source, 0)
+	if a.flatten(root, source, 0); a.merged > maxMerged {
+		return nil, nil, errors.New("its root has too many alternatives to merge into one object")
+	}
 	root.Set("type", "object")
 	if !root.Has("properties") {
 		root.Set("properties", newObject())
@@ -213,10 +216,13 @@ func describe(s *object, note string) {
 	s.Set("description", strings.TrimSpace(s.Text("description")+" "+note))
 }
 
+// maxMerged bounds flatten, whose work multiplies where alternatives refer to each other.
+const maxMerged = 5000
+
 // flatten turns a reference, a union or an intersection into one plain object
 // with all their properties, which is all that providers take at the root.
 func (a *Adapted) flatten(s, root *object, depth int) {
-	if depth > 16 {
+	if a.merged++; depth > 16 || a.merged > maxMerged {
 		return
 	}
 	parts := slices.Clone(s.List("allOf"))
@@ -373,7 +379,7 @@ func (a *Adapted) Restore(arguments jsontext.Value) jsontext.Value {
 	if err != nil {
 		return arguments // The gate will say what is wrong.
 	}
-	dropAbsent(a.original, a.original, given, 0)
+	dropAbsent(a.original, a.original, given, map[visit]bool{})
 	restored := newObject()
 	for name, value := range given.All() {
 		if original, ok := a.renamed[name]; ok && !given.Has(original) {

@@ -187,20 +187,33 @@ func depthOf(root, s *object, known map[*object]int) int {
 	return depth
 }
 
+// visit is a schema with the object, or the first item of the array, that it was applied to.
+type visit struct {
+	schema *object
+	value  any
+}
+
 // dropAbsent undoes requireAll in a value: null for an optional property goes.
-func dropAbsent(root, s *object, value any, hops int) {
-	if s == nil || hops > 32 {
+func dropAbsent(root, s *object, value any, seen map[visit]bool) {
+	v := visit{schema: s}
+	if list, _ := value.([]any); len(list) > 0 {
+		v.value = &list[0]
+	} else if members, ok := value.(*object); ok {
+		v.value = members
+	}
+	if s == nil || v.value == nil || seen[v] {
 		return
 	}
-	dropAbsent(root, pointTo(root, s.Text("$ref")), value, hops+1)
+	seen[v] = true
+	dropAbsent(root, pointTo(root, s.Text("$ref")), value, seen)
 	for _, v := range slices.Concat(s.List("allOf"), s.List("anyOf"), s.List("oneOf")) {
 		branch, _ := v.(*object)
-		dropAbsent(root, branch, value, hops+1)
+		dropAbsent(root, branch, value, seen)
 	}
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			dropAbsent(root, s.Object("items"), item, 0)
+			dropAbsent(root, s.Object("items"), item, seen)
 		}
 	case *object:
 		properties := s.Object("properties")
@@ -211,7 +224,7 @@ func dropAbsent(root, s *object, value any, hops int) {
 			if member == nil && !slices.Contains(s.List("required"), any(name)) {
 				value.Delete(name)
 			} else {
-				dropAbsent(root, properties.Object(name), member, 0)
+				dropAbsent(root, properties.Object(name), member, seen)
 			}
 		}
 	}
