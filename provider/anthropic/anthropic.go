@@ -95,7 +95,7 @@ func (m *Model) Generate(ctx context.Context, req *toolpost.Request) (*toolpost.
 		NewDecoder: func(sink *wire.Sink) wire.Decoder { return &decoder{sink: sink, transcript: t, computer: computer} },
 	}
 	if beta != "" {
-		x.Header = append(x.Header, "Anthropic-Beta", beta)
+		x.Config = withBeta(m.Config, beta)
 	}
 	if m.APIKey == "" {
 		x.Header = append(x.Header, "Authorization", "Bearer "+m.AuthToken)

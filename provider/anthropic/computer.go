@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/toolpost/toolpost/internal/gesture"
 	"github.com/toolpost/toolpost/internal/jsontree"
 	"github.com/toolpost/toolpost/internal/wire"
+	"github.com/toolpost/toolpost/provider/endpoint"
 )
 
 const computerToolset = "computer_toolset_20260801"
@@ -18,14 +20,25 @@ const computerToolset = "computer_toolset_20260801"
 func (m *Model) computerForm(t *wire.Transcript) (kind, beta string) {
 	switch family, version := m.generation(); {
 	case t.Computer() == nil || m.Cloud != nil: // The clouds take other versions, and betas in other places.
-	case family == "opus" && version == 55, family == "sonnet" && version == 50:
+	case family == "opus" && version == 55:
 		return computerToolset, ""
-	case family == "opus" && version >= 45 && version <= 48, family == "sonnet" && version == 46:
+	case family == "opus" && version >= 45 && version <= 47, family == "sonnet" && version == 46:
 		return "computer_20251124", "computer-use-2025-11-24"
 	case version >= 40 && version <= 45:
 		return "computer_20250124", "computer-use-2025-01-24"
 	}
 	return "", ""
+}
+
+// withBeta adds a beta to those that the user has asked for.
+func withBeta(config endpoint.Config, beta string) *endpoint.Config {
+	header := http.Header{}
+	for name, values := range config.Header {
+		header[http.CanonicalHeaderKey(name)] = values
+	}
+	header.Set("Anthropic-Beta", strings.Join(append([]string{beta}, header.Values("Anthropic-Beta")...), ","))
+	config.Header = header
+	return &config
 }
 
 func computerTool(kind string, screen *toolpost.Screen) *jsontree.Object {

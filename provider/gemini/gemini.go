@@ -120,7 +120,7 @@ func (m *Model) tail(t *wire.Transcript, req *toolpost.Request) *jsontree.Object
 		return config
 	case req.Choice == toolpost.ChooseNone:
 		config.Set("functionCallingConfig", object("mode", "NONE"))
-	case req.Choice == toolpost.ChooseAny:
+	case req.Choice == toolpost.ChooseAny, req.Choice == "computer" && m.computerScreen(t) != nil:
 		config.Set("functionCallingConfig", object("mode", "ANY"))
 	case req.Choice.Forced():
 		config.Set("functionCallingConfig", object("mode", "ANY", "allowedFunctionNames", []any{t.WireName(string(req.Choice))}))

@@ -294,6 +294,22 @@ func TestACrashIsReportedAndTheBrowserRestarted(t *testing.T) {
 	tt.Equal(t, len(left), 0)
 }
 
+func TestAPageThatHangsCostsOneCall(t *testing.T) {
+	tools, site := serve(t, http.HandlerFunc(echo), browser.Options{})
+	var timeout time.Duration
+	u := newUser(t, toolpost.Edit(tools, func(tool *toolpost.Tool) { tool.Timeout = timeout }), site)
+	limit := func(d time.Duration) {
+		timeout = d
+		_, err := u.Tools(t.Context())
+		tt.Must(t, err)
+	}
+	u.open(`<button onmouseover="for (;;);">Spin</button>`)
+	limit(2 * time.Second)
+	tt.Contains(t, u.fails("hover", "ref", 1), "timed out")
+	limit(0)
+	tt.Equal(t, u.open(`Fine`), "Fine")
+}
+
 func TestNoBrowser(t *testing.T) {
 	tools, site := serve(t, http.NotFoundHandler(), browser.Options{Path: filepath.Join(t.TempDir(), "none")})
 	tt.Contains(t, newUser(t, tools, site).fails("navigate", "url", site), "apt install chromium", "--browser-path")

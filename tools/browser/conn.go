@@ -90,9 +90,9 @@ func post[P, R any](b *chromium, session target.SessionID, command cdp.Command[P
 func call[P, R any](ctx context.Context, b *chromium, session target.SessionID, command cdp.Command[P, R], params P) (result R, err error) {
 	id, done := b.ids.Add(1), make(chan error, 1)
 	var raw jsontext.Value
-	b.conn.mu.Lock()
+	b.mu.Lock()
 	b.waiting[id] = waiter{session, func(result jsontext.Value, err error) { raw = result; done <- err }}
-	b.conn.mu.Unlock()
+	b.mu.Unlock()
 	defer b.take(id)
 	if session != "" && b.openDialog() != nil { // No page answers meanwhile.
 		return result, errDialog

@@ -115,7 +115,7 @@ func TestAnActAmongLooksIsAskedAbout(t *testing.T) {
 
 func TestChords(t *testing.T) {
 	for text, want := range map[string]string{"ctrl+shift+T": "[Control Shift t]", "Return": "[Enter]", "CMD + Page_Down": "[Meta PageDown]",
-		"ctrl++": "[Control +]", "+": "[+]", "A": "[A]", "ARROWUP": "[ArrowUp]", "alt+F4": "[Alt F4]", "ctrl+": "[]", "": "[]"} {
+		"ctrl++": "[Control +]", "+": "[+]", "A": "[A]", "ARROWUP": "[ArrowUp]", "Alt_L+F4": "[Alt F4]", "ctrl+": "[]", "": "[]"} {
 		keys, err := computer.ParseChord(text)
 		tt.Equal(t, fmt.Sprint(keys), want)
 		tt.Equal(t, err != nil, want == "[]")

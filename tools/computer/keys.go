@@ -13,7 +13,7 @@ import (
 type Key string
 
 // keyNames has each key, and after it what X11 and the providers' models call it.
-const keyNames = `Control ctrl controll|Shift shiftl|Alt option altl|Meta super superl cmd command win windows
+const keyNames = `Control ctrl|Shift|Alt option|Meta super cmd command win windows
 	Enter return kpenter|Tab|Escape esc|Backspace|Delete del|Insert|Home|End|PageUp prior pgup|PageDown next pgdn
 	ArrowUp up|ArrowDown down|ArrowLeft left|ArrowRight right|CapsLock|ContextMenu menu|PrintScreen print
 	F1|F2|F3|F4|F5|F6|F7|F8|F9|F10|F11|F12
@@ -26,7 +26,7 @@ func parseKey(name string, modified bool) (Key, error) {
 		}
 		return Key(name), nil
 	}
-	plain := strings.ToLower(strings.ReplaceAll(name, "_", ""))
+	plain := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(name, "_L"), "_R"), "_", "")) // X11 has Shift_L and Page_Up.
 	if plain == "space" {
 		return " ", nil
 	}

@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,25 @@ func TestANamedDisplayNeedsItsCookie(t *testing.T) {
 	t.Setenv("XAUTHORITY", env[1])
 	tt.Open(t, open(t, desktop.Options{Display: env[0]})).OK("computer", "action", "move", "x", 600, "y", 400)
 	tt.Contains(t, owner.OK("computer", "action", "cursor"), "(600, 400)")
+}
+
+func TestALostDisplayIsReportedAndRestarted(t *testing.T) {
+	dir := t.TempDir()
+	tt.Must(t, os.WriteFile(filepath.Join(dir, "Xvfb"), fmt.Appendf(nil, "#!/bin/sh\nprintf $$ >%s/pid\nexec %s \"$@\"\n", dir, testenv.Program(t, "Xvfb")), 0o700))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	u := tt.Open(t, open(t, desktop.Options{}))
+	u.OK("computer", "action", "screenshot")
+	pid, _ := strconv.Atoi(tt.Read(t, dir, "pid"))
+	server, err := os.FindProcess(pid)
+	tt.Must(t, err)
+	tt.Must(t, server.Signal(os.Interrupt))
+	var result toolpost.ToolResult
+	for tries := 0; tries < 100 && !result.IsError; tries++ {
+		result = u.Result("computer", "action", "wait", "seconds", toolpost.JSON("0.1"))
+	}
+	tt.Contains(t, result.Text, "the display")
+	u.Result("computer", "action", "screenshot") // If it went in the middle of a call, this one clears up.
+	u.OK("computer", "action", "click", "x", 1, "y", 1)
 }
 
 func TestNoDisplay(t *testing.T) {
