@@ -100,6 +100,9 @@ func (s *agentSetup) agent(ctx context.Context, journal toolpost.Journal) (*tool
 		s.note("Using %s.", s.model.name)
 		kept.Flags["model"], kept.Flags["base-url"] = []string{s.model.name}, []string{s.model.config.BaseURL}
 	}
+	if url := baseURLFromEnv(s.model.name); url != "" && s.model.config.BaseURL == "" { // Nor send the conversation elsewhere.
+		kept.Flags["base-url"] = []string{withoutSecrets(url)}
+	}
 	for _, name := range []string{"base-url", "no-stream", "no-cache", "max-output-tokens", "effort", "thinking-budget", "temperature", "context-window", "extra"} {
 		if flag := s.flags.Lookup(name); flag.Value.String() != flag.DefValue {
 			kept.Model[name] = withoutSecrets(flag.Value.String())

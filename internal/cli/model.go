@@ -220,3 +220,9 @@ func providerKeys() (keys []string) {
 	}
 	return keys
 }
+
+// baseURLFromEnv returns the address that the environment gives a model's provider.
+func baseURLFromEnv(model string) string {
+	name, _, _ := strings.Cut(model, "/")
+	return os.Getenv(map[string]string{"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL", "openai-chat": "OPENAI_BASE_URL", "gemini": "GOOGLE_GEMINI_BASE_URL"}[name])
+}

@@ -237,3 +237,12 @@ func TestKilledAtRandom(t *testing.T) {
 	}
 	t.Logf("%d kills, %d of them during a write", killed, doubts)
 }
+
+func TestResumeKeepsTheAddressThatTheEnvironmentGave(t *testing.T) {
+	t.Parallel()
+	u, api := pays(t)
+	u.Env = []string{"OPENAI_BASE_URL=" + api.URL}
+	u.Run(3, "run", "-m", "openai/x", "-T", "files", "--id", "r", "Pay")
+	u.Env = nil
+	u.Run(0, "resume", "r", "--approve", "all").Has("Paid.")
+}
