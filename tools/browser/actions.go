@@ -228,5 +228,8 @@ func (v *visit) report(ctx context.Context, f *frame, in arguments) (string, err
 	} else {
 		parts = append(parts, "Done. Nothing on the page has changed.")
 	}
+	if in.is("key") && o.Focus != 0 && o.Focus != before.Focus {
+		parts = append(parts, fmt.Sprintf("The focus is now on ref %d.", o.Focus))
+	}
 	return strings.Join(parts, "\n"), nil
 }

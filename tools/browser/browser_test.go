@@ -57,6 +57,7 @@ func (u *user) open(html string) string {
 func (u *user) ref(what string) int { u.t.Helper(); return refIn(u.t, u.seen, what) }
 
 func TestPages(t *testing.T) {
+	t.Parallel()
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", echo)
 	mux.HandleFunc("/slow", func(w http.ResponseWriter, _ *http.Request) {
@@ -98,6 +99,7 @@ Age[4 textbox "Age" value="7" required]
 		tt.Contains(t, u.do("navigate", "url", site+"/missing"), "(HTTP 404)")
 		tt.Contains(t, u.fails("click", "ref", 3), "stale", "snapshot")
 		tt.Contains(t, u.do("back"), "## Title")
+		tt.Contains(t, u.open(`<form><input name=getAttribute title=A><input name=childNodes title=B></form>After`), `"A"]`, "\"B\"]\nAfter")
 	})
 	check("fields", func(t *testing.T) {
 		u.open(`<input title=A value=old onkeyup="o.innerText='key '+value"><input title=D type=date><textarea title=T></textarea><div contenteditable title=E>x</div>
@@ -106,6 +108,7 @@ Age[4 textbox "Age" value="7" required]
 		u.do("key", "text", "ctrl+a")
 		tt.Contains(t, u.do("key", "text", "shift+q"), `value="Q"`)
 		tt.Contains(t, u.do("type", "ref", u.ref(`textbox "A"`), "text", ""), `"A"]`)
+		tt.Contains(t, u.do("key", "text", "Tab"), fmt.Sprint("focus is now on ref ", u.ref("date")))
 		tt.Contains(t, u.do("type", "ref", u.ref("date"), "text", "2031-02-03"), `value="2031-02-03"`)
 		tt.Contains(t, u.fails("type", "ref", u.ref("date"), "text", "3 Feb"), "2030-12-31")
 		tt.Contains(t, u.do("type", "ref", u.ref(`textbox "T"`), "text", "a\nb"), `value="a\nb"`)
@@ -179,6 +182,7 @@ Age[4 textbox "Age" value="7" required]
 }
 
 func TestAddressRulesHoldForEveryRequest(t *testing.T) {
+	t.Parallel()
 	var reached atomic.Int32
 	closed := httptest.NewUnstartedServer(http.NotFoundHandler())
 	closed.Config.ConnState = func(net.Conn, http.ConnState) { reached.Add(1) }
@@ -237,6 +241,7 @@ func TestAddressRulesHoldForEveryRequest(t *testing.T) {
 }
 
 func TestDownloadsAndTheGuard(t *testing.T) {
+	t.Parallel()
 	dir := tt.Write(t, t.TempDir(), "a.txt", "mine")
 	tools, site := serve(t, http.HandlerFunc(echo), browser.Options{Downloads: dir})
 	private := toolpost.Func("private", "", func(context.Context, struct{}) (string, error) { return "4711", nil }, toolpost.ReadOnly)
@@ -295,6 +300,7 @@ func TestACrashIsReportedAndTheBrowserRestarted(t *testing.T) {
 }
 
 func TestAPageThatHangsCostsOneCall(t *testing.T) {
+	t.Parallel()
 	tools, site := serve(t, http.HandlerFunc(echo), browser.Options{})
 	var timeout time.Duration
 	u := newUser(t, toolpost.Edit(tools, func(tool *toolpost.Tool) { tool.Timeout = timeout }), site)

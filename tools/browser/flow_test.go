@@ -14,6 +14,7 @@ import (
 )
 
 func TestAModelWorksThroughAShop(t *testing.T) {
+	t.Parallel()
 	shop, names := &testsite.Shop{}, &resolver{}
 	tools, url := serve(t, shop, browser.Options{Resolver: names})
 	// The model knows controls by their names alone, and finds the refs in the results.

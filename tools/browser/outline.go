@@ -26,10 +26,12 @@ type outline struct {
 	ID     string   `json:"id"` // of the document
 	URL    string   `json:"url"`
 	Title  string   `json:"title"`
+	Type   string   `json:"type"`
 	Status int      `json:"status"`
 	Lines  []string `json:"lines"`
-	Top    int      `json:"top"`  // the line at the top of the window
-	Next   int      `json:"next"` // the first ref that is still free
+	Top    int      `json:"top"`   // the line at the top of the window
+	Focus  int      `json:"focus"` // the ref that has the keyboard
+	Next   int      `json:"next"`  // the first ref that is still free
 	Frames []struct {
 		Line int `json:"line"`
 		Ref  int `json:"ref"`
@@ -63,7 +65,9 @@ func (v *visit) read(ctx context.Context, f *frame, root int, plain bool, budget
 			if isFatal(ctx, err) {
 				return nil, err
 			} else if err == nil {
-				lines = inner.Lines
+				if lines = inner.Lines; o.Focus == place.Ref {
+					o.Focus = inner.Focus
+				}
 			}
 		}
 		for i := range lines {
@@ -98,7 +102,7 @@ func fitting(lines []string, size int) []string {
 // page returns a page of lines from the given index. action is how to get more.
 func (o *outline) page(from int, action string) string {
 	if len(o.Lines) == 0 {
-		return "(The page is empty.)"
+		return "(This " + o.Type + " page has no text that can be read. A screenshot may show more.)"
 	} else if from >= len(o.Lines) {
 		return fmt.Sprintf("(There are only %d lines.)", len(o.Lines))
 	}

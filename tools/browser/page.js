@@ -17,6 +17,7 @@
   const parentOf = (node) => node.assignedSlot ?? node.parentNode ?? node.host;
   const within = (node, ancestor) => !!node && (node === ancestor || within(parentOf(node), ancestor));
   const childrenOf = (el) => el.shadowRoot?.childNodes ?? (el.assignedNodes?.().length ? el.assignedNodes() : el.childNodes);
+  const focused = (el = document.activeElement) => el?.shadowRoot?.activeElement ? focused(el.shadowRoot.activeElement) : el;
   const isDisabled = (el) => el.matches(':disabled') || el.ariaDisabled === 'true';
   const isField = (el) => el.matches('input, textarea, select');
 
@@ -92,6 +93,13 @@
 
     // Text that is part of a control's name is not said again: named is set below one.
     function visit(node, outer, named, inRow) {
+      if (node instanceof HTMLFormElement) { // Its fields' names, such as "role", hide its own properties.
+        const style = getComputedStyle(node), gap = style.display === 'block' && !named && !inRow ? flush : () => {};
+        if (style.display === 'none') return;
+        gap();
+        for (const child of Reflect.get(Node.prototype, 'childNodes', node)) visit(child, { ...outer, visibility: style.visibility }, named, inRow);
+        return gap();
+      }
       if (node.nodeType === Node.TEXT_NODE) {
         if (named || outer.visibility !== 'visible') return;
         if (outer.whiteSpaceCollapse === 'collapse') return add(node.data.replace(/\s+/g, ' '));
@@ -158,7 +166,7 @@
     if (root && start.options) for (const option of start.options) lines.push(option.label.toWellFormed());
     else if (root && isField(start) && start.type !== 'password') lines.push(...start.value.toWellFormed().split('\n'));
     return { id, next, lines, frames, top: Math.max(top, 0), url: location.href, title: tidy(document.title).slice(0, 200).toWellFormed(),
-      status: performance.getEntriesByType('navigation')[0]?.responseStatus ?? 0 };
+      focus: refs.get(focused()) ?? 0, type: document.contentType, status: performance.getEntriesByType('navigation')[0]?.responseStatus ?? 0 };
   }
 
   // A thrown string is an error for the model, from before anything was done.
