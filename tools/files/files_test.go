@@ -198,3 +198,26 @@ func TestSearchAgreesWithPlainRegexp(t *testing.T) {
 		}
 	}
 }
+
+func TestLinesThatEndInCRAreLines(t *testing.T) {
+	filler := strings.Repeat("filler\r", 30_000)
+	c, dir := open(t, "mac.csv", filler+"a,1\rb,2\r", "dos.txt", strings.Repeat("x", 7999)+"\r\nb,2")
+	tt.Equal(t, c.OK("search_files", "pattern", "^b,2$"), "dos.txt:2:b,2\nmac.csv:30002:b,2")
+	tt.Equal(t, c.OK("read_file", "path", "mac.csv", "start_line", 30_001), "a,1\nb,2\n")
+	c.OK("edit_file", "path", "mac.csv", "old", "a,1\nb", "new", "a,3\nc")
+	tt.Equal(t, strings.TrimPrefix(tt.Read(t, dir, "mac.csv"), filler), "a,3\rc,2\r")
+}
+
+func TestAnEditCannotSpoilAnotherEncoding(t *testing.T) {
+	c, dir := open(t, "latin.txt", "caf\xe9 = 1\n")
+	tt.Contains(t, c.Fails("edit_file", "path", "latin.txt", "old", "caf\uFFFD = 1", "new", "caf\uFFFD = 2"), "not UTF-8")
+	tt.Contains(t, c.Fails("edit_file", "path", "latin.txt", "old", "1", "new", "é"), "not UTF-8")
+	c.OK("edit_file", "path", "latin.txt", "old", "= 1", "new", "= 2")
+	tt.Equal(t, tt.Read(t, dir, "latin.txt"), "caf\xe9 = 2\n")
+}
+
+func TestAFolderIsNotWrittenAsAFile(t *testing.T) {
+	c, _ := open(t)
+	tt.Contains(t, c.Fails("write_file", "path", "notes/", "content", ""), "names a folder")
+	c.OK("write_file", "path", "notes/a.md", "content", "a")
+}

@@ -71,6 +71,9 @@ func (t *Toolset) read(ctx context.Context, in readInput) (out toolpost.Output, 
 	case bytes.HasPrefix(head, utf8Mark):
 		_, _ = r.Discard(len(utf8Mark))
 	}
+	if head, _ = r.Peek(sniffed); breaksAtCR(head) {
+		r = bufio.NewReaderSize(crAsLF{r}, 64<<10)
+	}
 	out.Text, err = page(ctx, r, in)
 	return out, err
 }
@@ -78,6 +81,21 @@ func (t *Toolset) read(ctx context.Context, in readInput) (out toolpost.Output, 
 var utf8Mark = []byte("\uFEFF")
 
 func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffed)], 0) >= 0 }
+
+// breaksAtCR reports whether the lines of a text end in CR alone, as Excel for Mac can save them.
+func breaksAtCR(text []byte) bool {
+	head := text[:min(len(text), sniffed)]
+	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head[:min(len(head), sniffed-1)], '\r') >= 0 // LF may follow the last byte.
+}
+
+// crAsLF reads such a text with the usual line breaks.
+type crAsLF struct{ io.Reader }
+
+func (r crAsLF) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, []byte{'\n'}))
+	return n, err
+}
 
 // utf16 returns the encoding of a file that begins with a UTF-16 mark, or nil.
 func utf16(head []byte) encoding.Encoding {

@@ -40,6 +40,10 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, found func(line int, te
 	} else if bytes.HasPrefix(s.block[:n], utf8Mark) {
 		n = copy(s.block, s.block[len(utf8Mark):n])
 	}
+	if breaksAtCR(s.block[:n]) {
+		r = crAsLF{io.MultiReader(bytes.NewReader(slices.Clone(s.block[:n])), r)}
+		n, err = io.ReadFull(r, s.block)
+	}
 	for line, left := 1, s.wanted; ; {
 		end := n
 		if i := bytes.LastIndexByte(s.block[:n], '\n'); err == nil && (i >= 0 || n < longestLine) {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/dustin/go-humanize"
@@ -69,9 +70,12 @@ func changeTool[In any](t *Toolset, name, description string, plan func(In) (cha
 	// The content is not checked yet, since an earlier call may be about to change it.
 	tool.Check = func(_ context.Context, call toolpost.Call) error {
 		in, err := toolpost.Arguments[writeInput](call)
-		if err == nil {
-			_, err = t.resolve(in.Path)
+		if err != nil {
+			return err
+		} else if os.IsPathSeparator(in.Path[len(in.Path)-1]) {
+			return toolpost.Hint(fmt.Errorf("%s names a folder", in.Path), "name a file in it; writing one makes its folders")
 		}
+		_, err = t.resolve(in.Path)
 		return err
 	}
 	tool.Preview = func(_ context.Context, call toolpost.Call) (string, error) {
@@ -128,8 +132,18 @@ func (t *Toolset) planEdit(in editInput) (change, error) {
 	} else if c.existing.Size() > largestEdit {
 		return c, fmt.Errorf("%s is too large to edit: the limit is %s", in.Path, humanize.IBytes(largestEdit))
 	}
-	// Either kind of line break matches the other, and new lines follow the file.
-	old, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(toLF(in.Old)), "\n", `\r?\n`))
+	if !utf8.ValidString(c.before) && strings.ContainsFunc(in.Old+in.New, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return c, toolpost.Hint(fmt.Errorf("%s is not UTF-8, so only ASCII can be matched or written, and nothing was changed", in.Path),
+			"leave other characters out of old and new, or ask the user to save the file as UTF-8")
+	}
+	// Any kind of line break matches the file's own, and new lines follow the file.
+	anyBreak, newBreak := `\r?\n`, "\n"
+	if breaksAtCR([]byte(c.before[:min(len(c.before), sniffed)])) {
+		anyBreak, newBreak = `[\r\n]`, "\r"
+	} else if 2*strings.Count(c.before, "\r\n") > strings.Count(c.before, "\n") {
+		newBreak = "\r\n"
+	}
+	old, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(toLF(in.Old)), "\n", anyBreak))
 	if err != nil {
 		return c, toolpost.Hint(errors.New("old is too long"), "replace a shorter piece, or use write_file")
 	}
@@ -140,10 +154,7 @@ func (t *Toolset) planEdit(in editInput) (change, error) {
 	case count > 1 && !in.All:
 		return c, toolpost.Hint(fmt.Errorf("old has %d matches in %s, so nothing was changed", count, in.Path), "add the lines around the one that you mean, or set all")
 	}
-	replacement := toLF(in.New)
-	if 2*strings.Count(c.before, "\r\n") > strings.Count(c.before, "\n") {
-		replacement = strings.ReplaceAll(replacement, "\n", "\r\n")
-	}
+	replacement := strings.ReplaceAll(toLF(in.New), "\n", newBreak)
 	if count*len(replacement) > largestEdit {
 		return c, fmt.Errorf("that would grow %s past %s", in.Path, humanize.IBytes(largestEdit))
 	}
