@@ -93,6 +93,7 @@ func (t *Toolset) download(ctx context.Context, address string) (out toolpost.Ou
 	if err != nil {
 		return out, err
 	}
+	req.URL.RawQuery = escapeQuery(req.URL.RawQuery)
 	req.Header.Set("User-Agent", "toolpost")
 	req.Header.Set("Accept", "text/markdown, text/html, application/json, */*;q=0.8")
 	resp, err := t.client.Do(req)
@@ -110,6 +111,20 @@ func (t *Toolset) download(ctx context.Context, address string) (out toolpost.Ou
 		return toolpost.Output{}, fmt.Errorf("HTTP %s\n%s", resp.Status, preview.Clip(out.Text, 4000))
 	}
 	return out, err
+}
+
+// escapeQuery escapes what a browser would. Package http sends a query as it is
+// typed, and servers refuse one with a space.
+func escapeQuery(query string) string {
+	var escaped []byte
+	for _, b := range []byte(query) {
+		if b <= ' ' || b > '~' || b == '"' || b == '<' || b == '>' {
+			escaped = fmt.Appendf(escaped, "%%%02X", b)
+		} else {
+			escaped = append(escaped, b)
+		}
+	}
+	return string(escaped)
 }
 
 // largestImage stays under the strictest provider's 5 MB once it is encoded.

@@ -169,3 +169,8 @@ func TestSearchEngines(t *testing.T) {
 		tt.Contains(t, c.Fails("web_search", "query", "!!elsewhere"), "302")
 	}
 }
+
+func TestAQueryIsSentAsABrowserWould(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
+	tt.Equal(t, allowing(t, s).OK("fetch_url", "url", s.URL+`/a b?q="é a"&r=1%2B1+2`), "/a%20b?q=%22%C3%A9%20a%22&r=1%2B1+2")
+}
