@@ -76,6 +76,9 @@ type searchInput struct {
 }
 
 func (t *Toolset) search(ctx context.Context, in searchInput) (string, error) {
+	if inside, err := filepath.Rel(t.root.Name(), in.Path); err == nil { // The path was absolute.
+		in.Path = inside
+	}
 	for attempt := range 3 {
 		s, err := t.snapshot(ctx, attempt > 0)
 		if err != nil {
@@ -116,6 +119,9 @@ func (t *Toolset) quote(s *snapshot, hits []rank.Hit) (text string, fresh bool) 
 
 func (s *snapshot) noMatches(in searchInput) string {
 	files := slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return !within(f.Name, in.Path) })
+	if len(files) == 0 && len(s.files) > 0 {
+		return fmt.Sprintf("Nothing was searched: no document is at %s. Leave out path, or give one such as %s.", in.Path, s.files[0].Name)
+	}
 	var problems []string
 	for _, f := range files {
 		if f.Problem != "" {

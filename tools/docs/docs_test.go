@@ -65,6 +65,8 @@ func TestPassagesComeWithFileAndLine(t *testing.T) {
 	}
 	tt.Contains(t, c.OK("search_docs", "query", "zebra"), `No matches for "zebra" in 7 files`, "3 more", "scan.pdf: a PDF with no text")
 	tt.Lacks(t, c.OK("search_docs", "query", "two", "path", "site/"), "policy.md")
+	tt.Contains(t, c.OK("search_docs", "query", "two", "path", filepath.Join(dir, "site")), "site/a.html:")
+	tt.Contains(t, c.OK("search_docs", "query", "two", "path", "sight"), "no document is at sight")
 }
 
 func TestChangesAreSeen(t *testing.T) {
