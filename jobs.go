@@ -47,6 +47,38 @@ func (js *jobs) report(id, progress string) {
 	}
 }
 
+// under returns the jobs that a call or its inner calls started. The caller holds the lock.
+func (js *jobs) under(call string) (ids []string) {
+	for id := range js.byID {
+		if rest, ok := strings.CutPrefix(id, call); ok && strings.HasPrefix(rest, ".") {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (js *jobs) startedBy(call string) bool {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	return len(js.under(call)) > 0
+}
+
+// forget drops a call's jobs that have ended, and reports whether all had.
+func (js *jobs) forget(call string) bool {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	for _, id := range js.under(call) {
+		select {
+		case <-js.byID[id].task.done:
+			js.byID[id].cancel(nil)
+			delete(js.byID, id)
+		default:
+			return false
+		}
+	}
+	return true
+}
+
 // finish waits for every job. Reads are cancelled if ctx ends or patient is false.
 func (js *jobs) finish(ctx context.Context, patient bool) {
 	js.mu.Lock()

@@ -28,13 +28,16 @@ type Session struct {
 	mu   sync.Mutex
 	gate *gate    // replaced, never changed, since calls may be using it
 	kept []string // finished calls that can still be asked for, oldest first
-	busy map[string]bool
+	// loose is cancelled and background calls, oldest first. They can be taken up
+	// again, and ordinary calls do not push them out.
+	loose []string
+	busy  map[string]bool
 	// spent is the ids that callers gave to writes. They outlast the calls, since
 	// an idempotency key comes from the id.
 	spent map[string]bool
 }
 
-// keptResults is how many finished calls a session remembers.
+// keptResults is how many finished calls a session remembers, and how many loose ones.
 const keptResults = 256
 
 // Open begins a session. [As], [WithID], [WithMeta] and [Watch] apply.
@@ -105,7 +108,7 @@ func (s *Session) Call(ctx context.Context, calls ...Call) ([]ToolResult, error)
 			results[i].Data = state.result.Data
 		}
 	}
-	s.release(calls, err == nil)
+	s.release(calls, err)
 	return results, err
 }
 
@@ -128,22 +131,39 @@ func (s *Session) register(calls []Call) (*gate, error) {
 			}
 		}
 		calls[i], s.busy[call.ID] = call, true
+		s.loose = slices.DeleteFunc(s.loose, func(id string) bool { return id == call.ID })
 	}
 	return s.gate, nil
 }
 
-func (s *Session) release(calls []Call, finished bool) {
+func (s *Session) release(calls []Call, err error) {
+	_, paused := errors.AsType[*PauseError](err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, call := range calls {
 		delete(s.busy, call.ID)
-		if tool := s.gate.byName[call.Name]; finished && (tool == nil || !tool.Background) {
+		switch {
+		case paused:
+		case err == nil && !s.run.jobs.startedBy(call.ID):
 			s.kept = append(s.kept, call.ID)
+		default:
+			s.loose = append(s.loose, call.ID)
 		}
 	}
-	for ; len(s.kept) > keptResults; s.kept = s.kept[1:] {
-		s.run.read(func(l *ledger) { l.forget(s.kept[0]) })
-	}
+	s.kept, s.loose = s.trim(s.kept), s.trim(s.loose)
+}
+
+// trim forgets the calls before the latest keptResults, unless they have a job running.
+func (s *Session) trim(ids []string) []string {
+	old := max(len(ids)-keptResults, 0)
+	running := slices.DeleteFunc(ids[:old], func(id string) bool {
+		idle := s.run.jobs.forget(id)
+		if idle {
+			s.run.read(func(l *ledger) { l.forget(id) })
+		}
+		return idle
+	})
+	return append(running, ids[old:]...)
 }
 
 // Decide answers pending calls.

@@ -2,6 +2,7 @@ package toolpost_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -86,4 +87,45 @@ func TestAnIDThatComesBackMuchLaterGetsAKeyOfItsOwn(t *testing.T) {
 		equal(t, err, nil)
 	}
 	equal(t, len(keys), 600)
+}
+
+func TestASessionForgetsOldJobsAndCancelledCalls(t *testing.T) {
+	release := make(chan struct{})
+	quick := raw("quick", toolpost.ReadOnly, func(context.Context, toolpost.Call) (string, error) { return "ended", nil })
+	slow := raw("slow", toolpost.ReadOnly, func(context.Context, toolpost.Call) (string, error) { <-release; return "ended", nil })
+	quick.Background, slow.Background = true, true
+	var cancel func()
+	paid := 0
+	pay := raw("pay", toolpost.Mutating, func(context.Context, toolpost.Call) (string, error) { paid++; cancel(); return "paid", nil })
+	session, err := (&toolpost.Gate{Tools: []toolpost.Toolset{quick, slow, pay}}).Open(t.Context())
+	equal(t, err, nil)
+	defer session.Close()
+	call := func(name, id string) toolpost.ToolResult {
+		results, err := session.Call(t.Context(), toolpost.Call{Name: name, Arguments: toolpost.JSON(`{"id":"` + id + `"}`)})
+		equal(t, err, nil)
+		return results[0]
+	}
+	cancelHalfway := func(id string) {
+		var ctx context.Context
+		ctx, cancel = context.WithCancel(t.Context())
+		defer cancel()
+		_, err := session.Call(ctx, toolpost.Call{ID: id, Name: "pay"}, toolpost.Call{Name: "quick"})
+		equal(t, errors.Is(err, context.Canceled), true)
+	}
+	cancelHalfway("repeated")
+	_, err = session.Call(t.Context(), toolpost.Call{ID: "repeated", Name: "pay"})
+	equal(t, err, nil)
+	equal(t, paid, 1)
+
+	cancelled, running, ended := "cancelled", call("slow", "").CallID, call("quick", "").CallID
+	cancelHalfway(cancelled)
+	equal(t, call("read_result", cancelled).IsError, false)
+	equal(t, call("job_status", ended).Text, "ended")
+	for range 300 {
+		call("quick", "")
+	}
+	equal(t, call("read_result", cancelled).IsError, true)
+	equal(t, call("job_status", ended).IsError, true)
+	close(release)
+	equal(t, call("job_status", running).Text, "ended")
 }
