@@ -17,10 +17,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/charsets"
 	"github.com/toolpost/toolpost/internal/expand"
 	"github.com/toolpost/toolpost/internal/preview"
 )
@@ -145,6 +145,9 @@ func (e *Endpoint) call(ctx context.Context, call toolpost.Call) (toolpost.Outpu
 		if next.URL.Host != req.URL.Host || next.URL.Scheme != req.URL.Scheme || len(via) > 5 {
 			return http.ErrUseLastResponse // The credentials are for this host alone.
 		}
+		if next.Response.StatusCode == http.StatusMovedPermanently && next.Method != via[len(via)-1].Method {
+			return http.ErrUseLastResponse // The write was not made, and a GET's answer would pass for its own.
+		}
 		return nil
 	}
 	resp, err := client.Do(req)
@@ -183,17 +186,15 @@ func (e *Endpoint) read(resp *http.Response) (toolpost.Output, error) {
 	} else if len(body) > MaxReply {
 		return toolpost.Output{}, fmt.Errorf("it is over the limit of %d MB", MaxReply>>20)
 	}
-	kind, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")) // Without one, the bytes decide.
-	if encoding, _ := charset.Lookup(params["charset"]); encoding != nil {
-		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return toolpost.Output{}, err
-		}
-	}
-	switch {
-	case len(body) > 0 && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}, kind):
+	declared := resp.Header.Get("Content-Type")
+	kind, _, _ := mime.ParseMediaType(declared) // Without one, the bytes decide.
+	if len(body) > 0 && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}, kind) {
 		return toolpost.Output{Media: []toolpost.Media{{Type: kind, Data: body}}}, nil
-	case strings.HasPrefix(kind, "text/") || utf8.Valid(body) && !bytes.Contains(body, []byte{0}):
-		return toolpost.Output{Text: e.mask(strings.TrimPrefix(string(body), "\ufeff"))}, nil
+	}
+	text := charsets.Decode(body, declared)
+	readable := utf8.Valid(body) || strings.HasPrefix(http.DetectContentType(body), "text/")
+	if strings.HasPrefix(kind, "text/") || readable && !strings.Contains(text, "\x00") {
+		return toolpost.Output{Text: e.mask(text)}, nil
 	}
 	return toolpost.Output{Text: fmt.Sprintf("(%d bytes of %s)", len(body), cmp.Or(kind, "binary data"))}, nil
 }

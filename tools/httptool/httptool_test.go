@@ -46,6 +46,13 @@ func TestCalls(t *testing.T) {
 		case "/latin":
 			w.Header().Set("Content-Type", "text/plain; charset=iso-8859-1")
 			fmt.Fprint(w, "caf\xe9")
+		case "/undeclared":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, "[\"caf\xe9\"]")
+		case "/moved":
+			http.Redirect(w, r, "/o", http.StatusMovedPermanently)
+		case "/made":
+			http.Redirect(w, r, "/o", http.StatusSeeOther)
 		case "/missing":
 			http.Error(w, "no such order", http.StatusNotFound)
 		case "/drop":
@@ -68,6 +75,10 @@ func TestCalls(t *testing.T) {
 		{httptool.Request{URL: "/o", Headers: values{"Authorization": "Bearer s3cret-token"}}, `{}`, "GET /o Bearer [secret]", false},
 		{httptool.Request{URL: "/list", Select: []string{"items[].id", "items.by.name"}}, `{}`, `{"items":[{"id":12345678901234567890,"by":{"name":"a"}},{"id":2}]}`, false},
 		{httptool.Request{URL: "/latin"}, `{}`, "café", false},
+		{httptool.Request{URL: "/undeclared"}, `{}`, `["café"]`, false},
+		{httptool.Request{URL: "/moved"}, `{}`, "GET /o", false},
+		{httptool.Request{Method: "POST", URL: "/made"}, `{}`, "GET /o", false},
+		{httptool.Request{Method: "DELETE", URL: "/moved"}, `{}`, "redirect to /o was not followed", true},
 		{httptool.Request{URL: "/o/{{a}}"}, `{"a":".."}`, "goes into a path", true},
 		{httptool.Request{URL: "/o/{{a}}"}, `{"a":"x/../../admin"}`, "goes into a path", true},
 		{httptool.Request{URL: "/o/{{a}}"}, `{"a":""}`, "goes into a path", true},
