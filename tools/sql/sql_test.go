@@ -207,3 +207,11 @@ func BenchmarkLastPageOfAMillionRows(b *testing.B) {
 		})
 	}
 }
+
+func TestSQLiteAllowListWithAccentedCapitals(t *testing.T) {
+	d := newSQLite(t)
+	_, err := d.ExecContext(t.Context(), `CREATE VIRTUAL TABLE ÉTÉ USING fts5(body); INSERT INTO ÉTÉ VALUES ('pin 4711')`)
+	tt.Must(t, err)
+	refused(t, d.open(t, "u"), `SELECT * FROM ÉTÉ`)
+	rows(t, d.open(t, "ÉTÉ"), `SELECT * FROM ÉTÉ`, `[["pin 4711"]]`)
+}

@@ -46,8 +46,11 @@ func isSQLite(db *sql.DB) bool {
 func (s sqlite) allows(name string) bool { return s.allowed.has(strings.ToLower(name)) }
 
 func (s sqlite) tables(ctx context.Context) ([]table, error) {
-	tables, err := scanTables(s.db.QueryContext(ctx, `SELECT lower(name), sql FROM sqlite_schema
-		WHERE name IN (SELECT name FROM pragma_table_list WHERE type != 'shadow') AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY 1`))
+	tables, err := scanTables(s.db.QueryContext(ctx, `SELECT name, sql FROM sqlite_schema
+		WHERE name IN (SELECT name FROM pragma_table_list WHERE type != 'shadow') AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY lower(name)`))
+	for i := range tables {
+		tables[i].name = strings.ToLower(tables[i].name) // SQLite lowers only ASCII.
+	}
 	return slices.DeleteFunc(tables, func(t table) bool { return !s.allows(t.name) }), err
 }
 
@@ -134,7 +137,7 @@ func (s sqlite) hidden(conn *sqlite3.Conn) (h hiddenTables, err error) {
 	if len(s.allowed) == 0 {
 		return h, nil
 	}
-	stmt, _, err := conn.Prepare(`SELECT lower(s.tbl_name), s.rootpage, l.type = 'shadow'
+	stmt, _, err := conn.Prepare(`SELECT s.tbl_name, s.rootpage, l.type = 'shadow'
 		FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.tbl_name`)
 	if err != nil {
 		return h, err
@@ -142,7 +145,7 @@ func (s sqlite) hidden(conn *sqlite3.Conn) (h hiddenTables, err error) {
 	defer stmt.Close()
 	h = hiddenTables{map[string]bool{"dbstat": true, "sqlite_dbpage": true}, map[int]string{1: "sqlite_schema"}}
 	for stmt.Step() {
-		name := stmt.ColumnText(0)
+		name := strings.ToLower(stmt.ColumnText(0))
 		owner := name
 		if stmt.ColumnBool(2) { // A full-text table keeps its data in NAME_data and the like.
 			owner = name[:max(strings.LastIndexByte(name, '_'), 0)]
