@@ -162,6 +162,11 @@ func TestStdioTakesNoArgumentsAndEndsAtEOF(t *testing.T) {
 	in := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 not a message
+{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"Method not found"}}
+{"jsonrpc":"1.0","id":3,"method":"ping"}
+{"jsonrpc":"2.0","id":{},"method":"ping"}
+{"level":"debug","jsonrpc":"2.0"}
+[]
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo"}}`)
 	server := serverOf(echo("echo"))
 	server.Gate.Logger = new(notes).logger()

@@ -10,8 +10,10 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -117,24 +119,28 @@ func (m *messageLines) Read(p []byte) (int, error) {
 	return m.unread.Read(p)
 }
 
-// isMessage reports whether line is JSON-RPC: an object with that member, or a batch.
+// envelope is the members that make a JSON object a message.
+type envelope struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Method  *string        `json:"method"`
+}
+
+// unusable includes an error with a null id, which some servers send for a
+// notification that they do not know.
+func (e envelope) unusable() bool {
+	hasID := e.ID.Kind() == '"' || e.ID.Kind() == '0'
+	return e.Version != "2.0" || !hasID && (e.Method == nil || len(e.ID) > 0 && e.ID.Kind() != 'n')
+}
+
+// isMessage reports whether line is a JSON-RPC message, or a batch of them. The
+// SDK ends the session at anything else.
 func isMessage(line []byte) bool {
-	lenient := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-	if !jsontext.Value(line).IsValid(lenient...) {
-		return false
+	batch := make([]envelope, 1)
+	var into any = &batch[0]
+	if bytes.HasPrefix(line, []byte("[")) {
+		into = &batch
 	}
-	if bytes.HasPrefix(line, []byte(`{"jsonrpc"`)) {
-		return true
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(line, []byte("["))), lenient...)
-	if open, _ := dec.ReadToken(); open.Kind() != '{' {
-		return false
-	}
-	for dec.PeekKind() == '"' {
-		if name, _ := dec.ReadToken(); name.String() == "jsonrpc" {
-			return true
-		}
-		_ = dec.SkipValue() // The line is valid.
-	}
-	return false
+	err := json.Unmarshal(line, into, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return err == nil && len(batch) > 0 && !slices.ContainsFunc(batch, envelope.unusable)
 }
