@@ -53,7 +53,7 @@ var patterns = sync.OnceValue(func() sourcePatterns {
 func fromSource(source string, parameter *object) any {
 	declared, code := declaredKind(parameter), strings.TrimSpace(source)
 	if declared == text {
-		if n := len(code); parameter.Text("type") != "any" && n > 1 && code[0] == code[n-1] && strings.Contains(`"'`, code[:1]) {
+		if n := len(code); parameter.Text("type") != "any" && n > 1 && code[0] == code[n-1] && strings.ContainsAny(code[:1], `"'`) {
 			return code[1 : n-1]
 		}
 		return source
