@@ -140,16 +140,28 @@ func (e *Endpoint) call(ctx context.Context, call toolpost.Call) (toolpost.Outpu
 	if err != nil {
 		return toolpost.Output{}, err
 	}
+	taken := false // A 302 or 303 is a usual answer to a write that was made.
 	client := *cmp.Or(e.Client, http.DefaultClient)
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if next.Method != via[len(via)-1].Method {
+			if next.Response.StatusCode == http.StatusMovedPermanently {
+				return http.ErrUseLastResponse // The write was not made, and a GET's answer would pass for its own.
+			}
+			taken = true
+		}
 		if next.URL.Host != req.URL.Host || next.URL.Scheme != req.URL.Scheme || len(via) > 5 {
 			return http.ErrUseLastResponse // The credentials are for this host alone.
 		}
-		if next.Response.StatusCode == http.StatusMovedPermanently && next.Method != via[len(via)-1].Method {
-			return http.ErrUseLastResponse // The write was not made, and a GET's answer would pass for its own.
-		}
 		return nil
 	}
+	out, err := e.send(&client, req)
+	if err != nil && taken {
+		err = fmt.Errorf("%w\nThe %s itself was answered with a redirect, so %w", err, e.Method, toolpost.ErrUncertain)
+	}
+	return out, err
+}
+
+func (e *Endpoint) send(client *http.Client, req *http.Request) (toolpost.Output, error) {
 	resp, err := client.Do(req)
 	if err != nil {
 		if failed, ok := errors.AsType[*url.Error](err); ok {

@@ -53,6 +53,8 @@ func TestCalls(t *testing.T) {
 			http.Redirect(w, r, "/o", http.StatusMovedPermanently)
 		case "/made":
 			http.Redirect(w, r, "/o", http.StatusSeeOther)
+		case "/made-unseen":
+			http.Redirect(w, r, "/missing", http.StatusSeeOther)
 		case "/missing":
 			http.Error(w, "no such order", http.StatusNotFound)
 		case "/drop":
@@ -85,6 +87,8 @@ func TestCalls(t *testing.T) {
 		{httptool.Request{URL: "/o/{{a}}"}, `{}`, "a: is required", true},
 		{httptool.Request{URL: "/o", Headers: values{"X": "{{a}}"}}, `{"a":"x\r\nY: z"}`, "line break", true},
 		{httptool.Request{URL: "/away"}, `{}`, "was not followed", true},
+		{httptool.Request{Method: "POST", URL: "/away"}, `{}`, "may have taken effect", true},
+		{httptool.Request{Method: "POST", URL: "/made-unseen"}, `{}`, "may have taken effect", true},
 		{httptool.Request{URL: "/missing"}, `{}`, "HTTP 404 Not Found\nno such order", true},
 		{httptool.Request{Method: "POST", URL: "/drop?key=s3cret"}, `{}`, "may have taken effect", true},
 	} {
