@@ -12,7 +12,8 @@ import (
 // cluster's, hands a run over with only its id.
 //
 // The input is followed by a [KindQueued] record with the name of the agent that
-// is to take it. Submitting a [WithID] run again adds nothing.
+// is to take it. Submitting a [WithID] run again adds nothing, and fails with
+// [ErrRunBusy] while an unfinished submission still holds it.
 func (g *Gate) Submit(ctx context.Context, agent, prompt string, opts ...Option) (run string, err error) {
 	in := newInput(prompt, opts)
 	if g.Journal == nil {
@@ -22,8 +23,12 @@ func (g *Gate) Submit(ctx context.Context, agent, prompt string, opts ...Option)
 	}
 	r, err := openRun(ctx, g.Journal, g.Policy, g.Logger, in)
 	if errors.Is(err, ErrRunBusy) && !in.mustExist {
-		return in.run, nil // It has been started.
-	} else if err != nil {
+		// Its owner may be a worker, or an earlier submission that died halfway.
+		if records, _ := g.Journal.Read(ctx, in.run, 0); newLedger(records).queued {
+			return in.run, nil
+		}
+	}
+	if err != nil {
 		return in.run, err
 	}
 	defer func() { err = cmp.Or(err, r.close()) }()
