@@ -18,7 +18,7 @@ type Event struct {
 func (a *Agent) Stream(ctx context.Context, prompt string, opts ...Option) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		f := &feed{make(chan Record, 16), make(chan struct{})}
+		f := &feed{make(chan Record, 8), make(chan struct{})}
 		var result *Result
 		var err error
 		in := newInput(prompt, opts)
@@ -53,7 +53,7 @@ func (a *Agent) Stream(ctx context.Context, prompt string, opts ...Option) iter.
 }
 
 // feed carries records to a stream's reader. It is buffered, since waking the
-// reader for each piece of text would cost more than decoding it.
+// reader for each would cost more than making it.
 type feed struct {
 	records  chan Record
 	caughtUp chan struct{}

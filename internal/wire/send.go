@@ -143,6 +143,7 @@ func (x *Exchange) attempt(ctx context.Context) (*toolpost.Reply, error) {
 	if reply == nil {
 		return nil, errors.New("the response ended before the reply was complete")
 	}
+	sink.flush()
 	reply.Message.Role, reply.Message.Text, reply.Message.Reasoning = toolpost.RoleAssistant, sink.text.String(), sink.reasoning.String()
 	return reply, nil
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -12,30 +13,37 @@ import (
 	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
-// Sink collects a reply's text and passes its pieces to the caller.
+// Sink collects a reply's text and passes it to the caller. Pieces that arrive
+// together go on as one, just before the next wait for the server.
 type Sink struct {
 	onDelta         func(toolpost.Delta)
 	text, reasoning strings.Builder
+	sent            struct{ text, reasoning int }
 	size            int
 	ids             map[string]bool
 }
 
 // Text adds to the answer.
 func (s *Sink) Text(text string) {
-	if s.text.WriteString(text); text != "" {
-		s.emit(toolpost.Delta{Text: text}, len(text))
-	}
+	s.text.WriteString(text)
+	s.size += len(text)
 }
 
 // Reasoning adds to the reasoning that is shown.
 func (s *Sink) Reasoning(text string) {
-	if s.reasoning.WriteString(text); text != "" {
-		s.emit(toolpost.Delta{Reasoning: text}, len(text))
+	if text != "" && s.text.Len() > s.sent.text {
+		s.flush() // The text came first.
 	}
+	s.reasoning.WriteString(text)
+	s.size += len(text)
 }
 
 // Call reports the reply's next call as complete.
-func (s *Sink) Call(call toolpost.Call) { s.emit(toolpost.Delta{Call: &call}, 0) }
+func (s *Sink) Call(call toolpost.Call) {
+	if s.flush(); s.onDelta != nil {
+		s.onDelta(toolpost.Delta{Call: &call})
+	}
+}
 
 // Claim takes an id for a call, and reports false if it is empty or another call
 // of the reply has it.
@@ -55,10 +63,26 @@ func (s *Sink) Count(n int) { s.size += n }
 // Answer returns the text so far.
 func (s *Sink) Answer() string { return s.text.String() }
 
-func (s *Sink) emit(d toolpost.Delta, size int) {
-	if s.size += size; s.onDelta != nil {
-		s.onDelta(d)
+func (s *Sink) flush() {
+	reasoning, text := s.reasoning.String()[s.sent.reasoning:], s.text.String()[s.sent.text:]
+	s.sent.reasoning, s.sent.text = s.reasoning.Len(), s.text.Len()
+	if reasoning != "" && s.onDelta != nil {
+		s.onDelta(toolpost.Delta{Reasoning: reasoning})
 	}
+	if text != "" && s.onDelta != nil {
+		s.onDelta(toolpost.Delta{Text: text})
+	}
+}
+
+// flushing is a response body that flushes a sink before each read.
+type flushing struct {
+	body io.Reader
+	sink *Sink
+}
+
+func (f flushing) Read(p []byte) (int, error) {
+	f.sink.flush()
+	return f.body.Read(p)
 }
 
 // lenient takes what a provider sends as it comes. Arguments are checked strictly later.
@@ -123,6 +147,8 @@ func (s *Sink) Settle(text string) {
 		s.Text(rest)
 		return
 	}
+	s.flush()
 	s.text.Reset()
 	s.text.WriteString(text)
+	s.sent.text = len(text)
 }

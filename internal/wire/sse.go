@@ -24,7 +24,7 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 8<<10)
 // nor label what they send, so the first byte decides which form it has.
 func decode(body io.Reader, decoder Decoder, sink *Sink) error {
 	r := readers.Get().(*bufio.Reader)
-	r.Reset(body)
+	r.Reset(flushing{body, sink})
 	defer func() {
 		r.Reset(nil)
 		readers.Put(r)
