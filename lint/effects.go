@@ -21,7 +21,7 @@ func mixedEffects(t *tool, report reporter) {
 		for _, value := range p.schema.List("enum") {
 			if verb := wordsOf(jsontree.Text(value)).verb(); readVerbs.has(verb) {
 				reads = jsontree.Text(value)
-			} else if writeVerbs.has(verb) {
+			} else if writeVerbs.has(verb) && value != "close" { // By itself, that ends a tab or a session.
 				writes = jsontree.Text(value)
 			}
 		}

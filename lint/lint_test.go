@@ -66,6 +66,10 @@ func TestEachFaultDrawsItsRuleAlone(t *testing.T) {
 		{"", with(`"owner":{"type":"string","description":"The owner (username or organization)"}`)},
 		{"", with(`"timeout_ms":{"type":"integer","description":"How long to wait"}`)},
 		{"", with(`"date":{"type":"string","format":"date","description":"The day"}`)},
+		{"", func(t *toolpost.Tool) {
+			t.Description += " read: the order with this number. close: the session."
+			with(`"action":{"type":"string","enum":["read","close"]},"number":{"type":"integer"}`)(t)
+		}},
 		{"description-missing", described(" \n")},
 		{"description-thin", described("Looks up an order.")},
 		{"description-thin", described("查询订单")},

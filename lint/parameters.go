@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/toolpost/toolpost/internal/jsontree"
 )
 
 func vagueParameter(_ *tool, p *parameter) (Severity, string) {
@@ -22,7 +24,7 @@ func vagueParameter(_ *tool, p *parameter) (Severity, string) {
 func undescribedParameter(t *tool, p *parameter) (Severity, string) {
 	const message = "the parameter has no description"
 	switch {
-	case p.text.length > 0 || p.hasAny("const"):
+	case p.text.length > 0 || p.hasAny("const") || t.explainsByAction(p):
 		return "", ""
 	case p.is("boolean") && p.hasAny("default"), // A switch that can be left alone.
 		p.nested || p.hasAny("properties") || p.schema.Object("items").Has("properties"), // Its parts speak for it.
@@ -31,6 +33,15 @@ func undescribedParameter(t *tool, p *parameter) (Severity, string) {
 		return Hint, message
 	}
 	return Warning, message
+}
+
+// explainsByAction reports whether the tool's description goes through its actions,
+// and the parameter either chooses among them or is named there.
+func (t *tool) explainsByAction(p *parameter) bool {
+	mentioned := func(word string) bool { return strings.Contains(t.text.spaced, proseOf(word).spaced) }
+	actions := t.schema.Object("properties").Object("action").List("enum")
+	return len(actions) > 1 && (p.key == "action" || mentioned(p.key)) &&
+		!slices.ContainsFunc(actions, func(action any) bool { return !mentioned(jsontree.Text(action)) })
 }
 
 const (

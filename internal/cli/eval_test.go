@@ -28,7 +28,7 @@ func TestLint(t *testing.T) {
 	t.Parallel()
 	u := clitest.New(t)
 	u.Write("empty.db", "")
-	u.Run(0, "lint", "-T", "files", "-T", "sql=empty.db", "-T", "web", "-T", "calc", "-T", "memory", "-T", "docs=.", "-T", "handoff", "-T", "shell=.").
+	u.Run(0, "lint", "-T", "files", "-T", "sql=empty.db", "-T", "web", "-T", "calc", "-T", "memory", "-T", "docs=.", "-T", "handoff", "-T", "shell=.", "-T", "browser", "-T", "desktop").
 		Has("errors: 0, warnings: 0, hints: 0")
 	u.Run(0, "lint", "--json", lookupExample("precise.json")).Has(`{"findings":[]}`)
 	u.Run(5, "lint", "--json", "--catalogue", lookupExample("vague.json")).Has(`{"tool":"lookup","rule":"name-vague","severity":"warning","message":`)

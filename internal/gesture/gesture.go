@@ -17,7 +17,7 @@ type Step struct {
 	Text    string  `json:"text,omitzero" maxLength:"5000"`
 	Keys    string  `json:"keys,omitzero"`
 	Seconds float64 `json:"seconds,omitzero" min:"0" max:"30"`
-	URL     string  `json:"url,omitzero"`
+	URL     string  `json:"url,omitzero" desc:"The address, for navigate"`
 }
 
 // At returns the step with its position set, if xy is a pair.
