@@ -37,6 +37,8 @@ func TestScripts(t *testing.T) {
 		{`return tools.echo({moles: 6.02e23})`, `{"moles":6.02e+23}`},
 		{`tools.echo({a: 1}).then(r => console.log(r.a)); return "early"`, "1\nearly"},
 		{`async function main() { return (await tools.echo({a: 5})).a }; main()`, "5"},
+		{`(async () => { return (await tools.echo({a: 5})).a })()`, "5"},
+		{`(async () => { console.log(1) })(); (async () => { console.log(2) })()`, "1\n2"},
 		{`const t = Date.now(); await new Promise(r => setTimeout(r, 30)); return Date.now() - t >= 30`, "true"},
 		{`setTimeout(() => console.log("b"), 5); setTimeout(() => console.log("a"), 0); clearTimeout(setTimeout(() => console.log("x"), 1e6))`, "a\nb"},
 		{`return Promise.race([tools.echo(), new Promise(r => setTimeout(r, 1e6))])`, "{}"},

@@ -38,10 +38,13 @@ func compile(body string, offset int) (*script, *Message) {
 }
 
 // awaitEntryPoint mends two habits from writing whole programs, which would lose
-// an error: ending with main(), and putting all in (async () => {…})(). It relies
-// on esbuild's layout, and looks only at the two ends, which no string can be.
+// a result or an error: ending with main(), and putting all in (async () => {…})().
+// It relies on esbuild's layout, and changes only the two ends, which no string can be.
 func awaitEntryPoint(code string) string {
 	if rest, ok := strings.CutPrefix(code, opening+"\n  (async "); ok {
+		if strings.Count(rest, "\n  ")-strings.Count(rest, "\n   ") == 1 && strings.HasSuffix(rest, "\n  })();"+closing+"\n") {
+			return opening + "\n  return (async " + rest // It is the only statement.
+		}
 		return opening + "\n  await (async " + rest
 	}
 	if rest, ok := strings.CutSuffix(code, "();"+closing+"\n"); ok {
