@@ -76,8 +76,22 @@ func (s Schema) Arguments(text []byte) (*jsontree.Object, error) {
 		if value, ok := s.root.Object("properties").Object(name).Lookup("default"); ok && !args.Has(name) {
 			args.Set(name, value)
 		}
+		if args.Has(name) {
+			args.Set(name, AsDeclared(args.Get(name), s.root.Object("properties").Object(name)))
+		}
 	}
 	return args, nil
+}
+
+// AsDeclared writes 5.0 as 5 if the schema wants an integer. JSON Schema takes
+// both, and a program's option or a path does not.
+func AsDeclared(value any, schema *jsontree.Object) any {
+	if n, ok := value.(jsontree.Number); ok && schema.Text("type") == "integer" {
+		if whole, fraction, _ := strings.Cut(string(n), "."); strings.Trim(fraction, "0") == "" {
+			return jsontree.Number(whole)
+		}
+	}
+	return value
 }
 
 // ErrAbsent means that the call left out an argument that the template uses.

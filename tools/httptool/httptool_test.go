@@ -12,7 +12,7 @@ import (
 	"github.com/toolpost/toolpost/tools/httptool"
 )
 
-const input = `{"type":"object","properties":{"a":{},"b":{}}}`
+const input = `{"type":"object","properties":{"a":{},"b":{},"n":{"type":"integer"}}}`
 
 type values = map[string]string
 
@@ -76,6 +76,7 @@ func TestCalls(t *testing.T) {
 		{httptool.Request{Method: "put", URL: "/o", Form: values{"f": "{{a}}"}}, `{"a":"1&g=2"}`, "PUT /o f=1%26g%3D2", false},
 		{httptool.Request{URL: "/o", Headers: values{"Authorization": "Bearer s3cret-token"}}, `{}`, "GET /o Bearer [secret]", false},
 		{httptool.Request{URL: "/list", Select: []string{"items[].id", "items.by.name"}}, `{}`, `{"items":[{"id":12345678901234567890,"by":{"name":"a"}},{"id":2}]}`, false},
+		{httptool.Request{URL: "/o/{{n}}?v={{a}}"}, `{"n":50.0,"a":1.0}`, "GET /o/50?v=1.0", false},
 		{httptool.Request{URL: "/latin"}, `{}`, "café", false},
 		{httptool.Request{URL: "/undeclared"}, `{}`, `["café"]`, false},
 		{httptool.Request{URL: "/moved"}, `{}`, "GET /o", false},

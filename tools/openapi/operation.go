@@ -12,6 +12,7 @@ import (
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/internal/httpcall"
 	"github.com/toolpost/toolpost/internal/jsontree"
+	"github.com/toolpost/toolpost/internal/placeholder"
 )
 
 const (
@@ -34,6 +35,7 @@ type parameter struct {
 	argument        string // its name for the model
 	name, in, style string
 	explode         bool
+	schema          *object
 }
 
 // body is the request's body. The model gives it whole as one argument, or, if
@@ -107,6 +109,7 @@ func (op *operation) addParameters(in *input) error {
 		for kind := range spec.Object("content").All() {
 			schema, p.style = spec.Object("content").Object(kind).Get("schema"), "json"
 		}
+		p.schema, _ = op.doc.resolve(schema) // Converting it reports a broken reference.
 		p.argument = in.add(p.name, p.in, schema, spec.Text("description"), p.in == "path" || spec.Get("required") == true)
 		op.parameters = append(op.parameters, p)
 	}
@@ -219,7 +222,7 @@ func (op *operation) build(arguments []byte) (*httpcall.Request, error) {
 	r := &httpcall.Request{Header: http.Header{"Accept": {"application/json, */*;q=0.5"}}}
 	route, _, _ := strings.Cut(op.route, "#")
 	for _, p := range op.parameters {
-		value := args.Get(p.argument)
+		value := placeholder.AsDeclared(args.Get(p.argument), p.schema)
 		switch {
 		case p.in == "path":
 			text, err := p.inPath(value)
