@@ -62,9 +62,11 @@ func Hold(ctx context.Context, s Screen, chord string, during func() error) (err
 			return err
 		}
 	}
+	release, cancel := outlast(ctx)
+	defer cancel()
 	for _, key := range keys {
 		defer func() {
-			if failure := s.Key(context.WithoutCancel(ctx), key, false); err == nil {
+			if failure := s.Key(release, key, false); err == nil {
 				err = failure
 			}
 		}()

@@ -72,7 +72,17 @@ func drag(ctx context.Context, s Screen, button Button, from, to image.Point) er
 	for i := 1; i <= moves && err == nil; i++ {
 		err = cmp.Or(s.Move(ctx, from.Add(to.Sub(from).Mul(i).Div(moves))), Sleep(ctx, 10*time.Millisecond))
 	}
-	return cmp.Or(err, s.Button(context.WithoutCancel(ctx), button, false))
+	release, cancel := outlast(ctx)
+	defer cancel()
+	return cmp.Or(err, s.Button(release, button, false))
+}
+
+// outlast returns a context that ends a second after ctx: time to let go of keys
+// and buttons, but not to wait for ever on a screen that has stopped answering.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })
+	return later, func() { stop(); cancel() }
 }
 
 // Sleep waits for d, or until ctx ends.
