@@ -59,7 +59,7 @@ func (v *visit) call(ctx context.Context, in arguments) (out toolpost.Output, er
 			v.view, v.shown = view, nil
 		}
 		switch {
-		case b.openDialog() != nil && !in.is("accept", "dismiss"):
+		case b.openDialog() != nil && !in.is("accept", "dismiss", "close"):
 			return errDialog
 		case b.current() == nil && !in.is("navigate"):
 			return toolpost.Hint(errors.New("no page is open"), "navigate to one")

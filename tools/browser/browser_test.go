@@ -124,6 +124,16 @@ Age[4 textbox "Age" value="7" required]
 		tt.Contains(t, u.do("click", "ref", u.ref(`button "Buy"`)), "gone: ")
 		tt.Contains(t, u.fails("click", "ref", u.ref(`button "Buy"`)), "stale")
 	})
+	check("styled controls", func(t *testing.T) {
+		tt.Contains(t, u.open(`<div role=slider aria-label=Volume aria-valuenow=4></div><p style=height:2000px></p>
+			<input id=c type=checkbox style=position:absolute;left:-9999px><label for=c>I take <a href=/missing>all of the terms of sale</a></label>`), `slider "Volume" value="4"`)
+		tt.Contains(t, u.do("click", "ref", u.ref("checkbox")), `of sale" checked]`)
+	})
+	check("the uppermost modal", func(t *testing.T) {
+		u.open(`<dialog id=a><button onclick=b.showModal()>Delete</button></dialog><dialog id=b><button onclick=b.close()>Sure</button></dialog><script>a.showModal()</script>`)
+		u.do("click", "ref", u.ref(`button "Delete"`))
+		tt.Contains(t, u.do("click", "ref", u.ref(`button "Sure"`)), `button "Delete"`)
+	})
 	check("dialogs", func(t *testing.T) {
 		tt.Contains(t, u.do("navigate", "url", site+"/?html="+url.QueryEscape(`<script>alert("Hello")</script><button onclick="this.after(prompt('Name?'))">Ask</button>`)), `"Hello"`)
 		tt.Contains(t, u.fails("snapshot"), "Hello", "accept or dismiss")
@@ -309,10 +319,22 @@ func TestAPageThatHangsCostsOneCall(t *testing.T) {
 		_, err := u.Tools(t.Context())
 		tt.Must(t, err)
 	}
-	u.open(`<button onmouseover="for (;;);">Spin</button>`)
-	limit(2 * time.Second)
-	tt.Contains(t, u.fails("hover", "ref", 1), "timed out")
-	limit(0)
+	for _, action := range []string{"hover", "key"} {
+		u.open(`<button onmouseover="for (;;);" onkeydown="for (;;);">Spin</button>`)
+		limit(2 * time.Second)
+		tt.Contains(t, u.fails(action, "ref", u.ref("button"), "text", "Enter"), "timed out")
+		limit(time.Minute)
+		tt.Equal(t, u.open(`Fine`), "Fine")
+	}
+}
+
+func TestEndlessDialogsEndWithTheirTab(t *testing.T) {
+	t.Parallel()
+	tools, site := serve(t, http.HandlerFunc(echo), browser.Options{})
+	u := newUser(t, tools, site)
+	u.open(`<script>for (;;) alert("Again")</script>`)
+	tt.Contains(t, u.do("dismiss"), "Again", "close its tab")
+	tt.Contains(t, u.do("close"), "Tab 1 has closed")
 	tt.Equal(t, u.open(`Fine`), "Fine")
 }
 

@@ -48,7 +48,7 @@ type dialog struct {
 }
 
 func (d *dialog) String() string {
-	return fmt.Sprintf("A dialog (%s) is open: %q. Answer it with the browser's accept or dismiss action.", d.Type, preview.Clip(d.Message, 1000))
+	return fmt.Sprintf("A dialog (%s) is open: %q. Answer it with the browser's accept or dismiss action, or close its tab.", d.Type, preview.Clip(d.Message, 1000))
 }
 
 // autoAttach has no filter, since a worker that one left out would wait for ever.

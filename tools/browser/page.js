@@ -20,6 +20,8 @@
   const focused = (el = document.activeElement) => el?.shadowRoot?.activeElement ? focused(el.shadowRoot.activeElement) : el;
   const isDisabled = (el) => el.matches(':disabled') || el.ariaDisabled === 'true';
   const isField = (el) => el.matches('input, textarea, select');
+  // Of several modal dialogs only the uppermost is live, and its backdrop fills the window.
+  const topModal = () => document.elementFromPoint(0, 0)?.closest('dialog:modal') ?? document.querySelector('dialog:modal');
 
   function roleOf(el) {
     if (el.localName === 'select') return 'select';
@@ -58,6 +60,8 @@
     } else if (editable && !['button', 'checkbox', 'radio'].includes(role)) {
       const value = el.value ?? el.innerText;
       parts.push(value && 'value=' + (el.type === 'password' ? '(hidden)' : quote(value, 300)));
+    } else if (el.ariaValueText ?? el.ariaValueNow) {
+      parts.push('value=' + quote(el.ariaValueText ?? el.ariaValueNow));
     }
     const expanded = el.localName === 'summary' ? String(el.parentNode.open) : el.ariaExpanded;
     parts.push((el.checked === true || el.ariaChecked === 'true') && 'checked', el.ariaSelected === 'true' && 'selected', el.ariaPressed === 'true' && 'pressed',
@@ -159,7 +163,7 @@
       if (marks) prefix = '';
     }
 
-    const start = root ? elementOf(root) : document.querySelector('dialog:modal') ?? document.documentElement;
+    const start = root ? elementOf(root) : topModal() ?? document.documentElement;
     if (start) visit(start, { visibility: 'visible', flows: true }, false, false);
     flush();
     if (root && start.href) lines.push('Links to ' + start.href);
@@ -195,8 +199,16 @@
     let hit = document.elementFromPoint(x, y);
     for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
     const slotted = hit?.shadowRoot && within(el, hit) && el.querySelector('slot'); // Text in a slot counts as its host.
-    if (slotted || within(hit, el) || Array.from(el.labels ?? []).some((label) => within(hit, label))) return '';
+    const labelled = Array.from(el.labels ?? []).some((label) => within(hit, label) && !label.contains(hit.closest('a[href], button')));
+    if (slotted || within(hit, el) || labelled) return '';
     return hit ? `<${hit.localName}> ${quote(tidy(textOf(hit)), 80)}` : 'the edge of the window';
+  }
+
+  // boxesOf returns the boxes of an element, and then those of its children and its text.
+  function boxesOf(el) {
+    const content = new Range();
+    content.selectNodeContents(el);
+    return [...el.getClientRects(), ...content.getClientRects()];
   }
 
   const covered = (ref, cover) => refuse(`ref ${ref} is covered by ${cover}. Close or answer that first, or press Escape; a snapshot has its refs`);
@@ -213,19 +225,22 @@
     // point brings an element into view, and returns where a click will hit it.
     async point(ref) {
       const el = usable(ref);
-      let cover = 'nothing, but has no size';
-      for (const block of ['', 'center', 'end', 'start']) {
-        if (block) el.scrollIntoView({ block, inline: 'center', behavior: 'instant' });
-        else el.scrollIntoViewIfNeeded();
-        const place = () => JSON.stringify(el.getBoundingClientRect());
+      let cover;
+      // A styled checkbox is often put out of sight, and clicked by its label.
+      for (const target of [el, ...el.labels ?? []]) for (const block of ['', 'center', 'end', 'start']) {
+        if (block) target.scrollIntoView({ block, inline: 'center', behavior: 'instant' });
+        else target.scrollIntoViewIfNeeded();
+        const place = () => JSON.stringify(target.getBoundingClientRect());
         for (let tries = 0, before; tries < 20 && before !== (before = place()); tries++) await painted();
-        for (const box of [el, ...el.children].flatMap((part) => [...part.getClientRects()])) {
+        for (const box of boxesOf(target)) {
           if (!box.width || !box.height) continue;
           const x = (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, y = (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2;
-          if (!(cover = coverOf(el, x, y))) return { x, y };
+          const instead = coverOf(el, x, y);
+          if (!instead) return { x, y };
+          cover ??= instead;
         }
       }
-      covered(ref, cover);
+      covered(ref, cover ?? 'nothing, but has no size');
     },
 
     // through maps a point in a frame to the document that holds the frame.

@@ -204,10 +204,33 @@ func (b *chromium) switchTo(ctx context.Context, number int) error {
 	return tell(ctx, b, t.session, page.BringToFront, cdp.Empty{})
 }
 
+// tabOf returns the open tab that has a session, or nil.
+func (b *chromium) tabOf(session target.SessionID) *tab {
+	b.state.Lock()
+	defer b.state.Unlock()
+	if i := slices.IndexFunc(b.tabs, func(t *tab) bool { return t.session == session }); i >= 0 {
+		return b.tabs[i]
+	}
+	return nil
+}
+
+// closeTab closes the current tab, or the one that shows a dialog: there is no other
+// way out of a page that opens one dialog after another.
 func (b *chromium) closeTab(ctx context.Context) error {
 	t := b.current()
+	if d := b.openDialog(); d != nil {
+		t = b.tabOf(d.session)
+	}
+	if t == nil {
+		return errGone
+	}
 	err := tell(ctx, b, "", target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(t.id)})
-	for err == nil && b.current() == t {
+	for err == nil && b.tabOf(t.session) != nil {
+		select {
+		case <-b.lost:
+			return errCrashed
+		default:
+		}
 		err = computer.Sleep(ctx, 10*time.Millisecond)
 	}
 	return err
