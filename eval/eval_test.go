@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/eval"
@@ -89,6 +90,9 @@ func TestFaults(t *testing.T) {
 		{"calls: [{tool: order}, {tool: stock}], ordered: true", "wrong_order", []tt.Turn{stock, order}},
 		{"calls: [{tool: order}, {tool: stock}], ordered: true", "", []tt.Turn{order, stock}},
 		{"calls: [{tool: order}, {tool: stock}], ordered: true", "", []tt.Turn{tt.Calls("stock", one, "order", one)}},
+		{"calls: [{tool: order, args: null}], answer: null", "", []tt.Turn{order}},
+		{"answer: 42", "", []tt.Turn{tt.Say("42")}},
+		{"answer: 42", "wrong_answer", []tt.Turn{tt.Say("43")}},
 		{"answer: {$contains: [DONE, all]}", "", nil},
 		{"answer: {$not: {$matches: 'd.ne'}}", "wrong_answer", nil},
 		{"calls: [{tool: order, args: {n: {$min: 1, $max: 1}, note: {$present: false}}}]", "", []tt.Turn{order}},
@@ -120,6 +124,31 @@ func TestRepairAndCorrectionAreScoredApart(t *testing.T) {
 				t.Errorf("%s, single turn %s: %+v", first, single, trial)
 			}
 		}
+	}
+}
+
+func TestARepairCountsWhereNoMatcherLooks(t *testing.T) {
+	for _, written := range []string{`{"n":"1"}`, `{"n":1,}`} {
+		trial := runOne(t, eval.Runner{}, new(shop).agent(tt.Call("order", written), tt.Say("Done.")), oneCase(t, "calls: [{tool: order}]"))
+		if trial.AsWritten || !trial.FirstAttempt {
+			t.Errorf("%s: %+v", written, trial.Score)
+		}
+	}
+}
+
+// silent never replies.
+type silent struct{ toolpost.Model }
+
+func (silent) Generate(ctx context.Context, _ *toolpost.Request) (*toolpost.Reply, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestNoReplyIsNotAReplyWithNoCall(t *testing.T) {
+	agent := toolpost.Agent{Model: silent{tt.Script()}, Budget: toolpost.Budget{Time: 10 * time.Millisecond}}
+	trial := runOne(t, eval.Runner{}, agent, oneCase(t, "no_call: true, single_turn: true"))
+	if trial.Pass || trial.FirstAttempt || trial.AsWritten || trial.Faults[0].Kind != eval.Unfinished {
+		t.Errorf("%+v", trial)
 	}
 }
 
@@ -200,10 +229,30 @@ func TestACostCapStopsAndTheRestResumes(t *testing.T) {
 	}
 }
 
+func TestAnOutcomeIsNotReusedForAnotherSchema(t *testing.T) {
+	runner, agent := eval.Runner{Saved: filepath.Join(t.TempDir(), "saved")}, toolpost.Agent{}
+	for _, key := range []string{"a", "b"} {
+		agent.Model, agent.Output = tt.Script(tt.Say(`{"`+key+`":1}`)), toolpost.JSON(`{"type":"object","required":["`+key+`"]}`)
+		if trial := runOne(t, runner, agent, oneCase(t, "answer: {"+key+": 1}")); !trial.Pass {
+			t.Errorf("%s: %+v", key, trial)
+		}
+	}
+}
+
 func TestAProviderFailureIsNotAFailedCase(t *testing.T) {
 	runner := eval.Runner{Variants: []eval.Variant{{Agent: new(shop).agent(tt.Fail(&toolpost.ModelError{Kind: toolpost.ErrUnavailable}))}}}
 	if report, err := runner.Run(t.Context(), numbered(9)); !errors.Is(err, toolpost.ErrUnavailable) || report.NotRun != 9 {
 		t.Errorf("%v\n%v", err, report)
+	}
+	caller := tt.Script(func(req *toolpost.Request) (*toolpost.Reply, error) {
+		if req.Messages[0].Text == "Look" {
+			return nil, &toolpost.ModelError{Kind: toolpost.ErrUnavailable}
+		}
+		return tt.Call("helper", `{"task":"Look"}`)(req)
+	}, echo)
+	runner.Variants[0].Agent = toolpost.Agent{Model: caller, Tools: []toolpost.Toolset{new(toolpost.Agent).AsTool("helper", "Helps.")}}
+	if report, err := runner.Run(t.Context(), oneCase(t, "answer: found")); !errors.Is(err, toolpost.ErrUnavailable) || report.NotRun != 1 {
+		t.Errorf("in a sub-agent: %v\n%v", err, report)
 	}
 	if _, err := runner.Run(t.Context(), oneCase(t, "calls: [{tool: ordr}]")); !errors.Is(err, toolpost.ErrConfig) {
 		t.Errorf("a misspelled tool: %v", err)
@@ -212,12 +261,13 @@ func TestAProviderFailureIsNotAFailedCase(t *testing.T) {
 
 func TestBadSuitesNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                "keys and values",
-		"version: 2":                      "later toolpost",
-		"cases: []":                       "no cases",
-		"cases:\n- prompt: a\n  cals: []": "line 3: cases.0.cals: unknown key; the keys here are id,",
-		"cases:\n- prompt: a\n  calls: x": "line 3: cases.0.calls: must be a list",
-		"cases:\n\n- prompt: a":           "line 3: case 1: nothing is checked",
+		"":                                    "keys and values",
+		"version: 2":                          "later toolpost",
+		"cases: []":                           "no cases",
+		"cases:\n- prompt: a\n  cals: []":     "line 3: cases.0.cals: unknown key; the keys here are id,",
+		"cases:\n- prompt: a\n  calls: x":     "line 3: cases.0.calls: must be a list",
+		"cases:\n\n- prompt: a":               "line 3: case 1: nothing is checked",
+		"cases:\n- {prompt: a, answer: null}": "nothing is checked",
 		"cases:\n- {prompt: a, answer: {$has: b}}":                       "unknown operator",
 		"cases:\n- {prompt: a, answer: {$matches: '('}}":                 "missing closing",
 		"{\"prompt\":\"a\",\"no_call\":true}\n\n{\"prompt\":":            "line 3",

@@ -40,7 +40,7 @@ func Load(paths ...string) (*Suite, error) {
 		if len(all.Variants) > 0 && len(s.Variants) > 0 {
 			return nil, fmt.Errorf("%s: only one of the suites may have variants", path)
 		} else if len(s.Variants) > 0 {
-			all.Variants = s.Variants
+			all.Variants, all.VariantsDir = s.Variants, filepath.Dir(path)
 		}
 		names = append(names, name)
 	}

@@ -25,10 +25,14 @@ import (
 //	$min $max  bounds of a number
 //	$present   true for any value, false for a key that must be absent
 //	$schema    a JSON Schema
+//
+// One that is empty or null as a whole checks nothing.
 type Matcher = toolpost.JSON
 
+func checks(m Matcher) bool { return len(m) > 0 && m.Kind() != 'n' }
+
 func validateMatcher(place string, m Matcher) error {
-	if len(m) == 0 {
+	if !checks(m) {
 		return nil
 	} else if _, err := compile(m); err != nil {
 		return fmt.Errorf("%s: %w", place, err)
@@ -38,7 +42,7 @@ func validateMatcher(place string, m Matcher) error {
 
 // match says how value differs from a matcher that is valid, or empty.
 func match(m Matcher, value toolpost.JSON) error {
-	if len(m) == 0 {
+	if !checks(m) {
 		return nil
 	}
 	compiled, err := compile(m)

@@ -189,8 +189,10 @@ func (e *evaluation) run(ctx context.Context, agent toolpost.Agent, s *stage) (O
 		return o, context.Cause(ctx)
 	case errors.Is(err, toolpost.ErrConfig), model.failure != nil && errors.Is(err, model.failure):
 		return o, err
+	case model.failure != nil: // A sub-agent met it, and its caller went on.
+		return o, model.failure
 	case err == nil, errors.Is(err, errTurnOver):
-	case s.SingleTurn && (budget != nil || errors.Is(err, toolpost.ErrTruncated)): // The calls so far decide.
+	case s.SingleTurn && result.Steps > 0 && (budget != nil || errors.Is(err, toolpost.ErrTruncated)): // The replies so far decide.
 	default:
 		o.Stopped = cmp.Or(result.Error, err.Error()) // The first has its secrets masked.
 	}

@@ -58,8 +58,8 @@ func (c *Case) Score(o Outcome) Score {
 		}
 		if call.Round == 1 || !c.SingleTurn {
 			first = append(first, call)
-			if call.Written != "" {
-				call.Arguments = toolpost.JSON(call.Written)
+			if call.Written != "" { // With no repair, the gate would have refused it.
+				call.Arguments, call.Refused = toolpost.JSON(call.Written), true
 			}
 			written = append(written, call)
 		}
@@ -86,7 +86,9 @@ func (c *Case) otherFaults(o Outcome) (faults []Fault) {
 		}
 	}
 	answer := o.Data
-	if len(answer) == 0 {
+	if len(answer) == 0 && c.Answer.Kind() == '0' && string(c.Answer) == o.Answer { // YAML reads `answer: 42` as a number.
+		answer = c.Answer
+	} else if len(answer) == 0 {
 		answer = jsontree.Encode(o.Answer)
 	}
 	if err := match(c.Answer, answer); err != nil && o.Stopped == "" {

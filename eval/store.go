@@ -62,7 +62,7 @@ func (s *store) key(ctx context.Context, t *Trial, v *Variant, on *stage) (strin
 	if err != nil {
 		return "", err
 	}
-	parts := []any{t.Case, t.Variant, t.Repeat, v.Settings, v.Agent.Model.Info().Name, v.Agent.System,
+	parts := []any{t.Case, t.Variant, t.Repeat, v.Settings, v.Agent.Model.Info().Name, v.Agent.System, string(v.Agent.Output),
 		on.System, on.History, on.Prompt, on.results, on.Recorded, on.SingleTurn, on.writes}
 	for _, tool := range tools {
 		parts = append(parts, tool.Fingerprint(), tool.Hidden)

@@ -20,7 +20,9 @@ type Suite struct {
 	Results []Result `json:"results,omitempty"`
 	// Variants, by name, hold settings of the toolpost command. A [Runner] has its own.
 	Variants toolpost.JSON `json:"variants,omitzero"`
-	Cases    []Case        `json:"cases"`
+	// VariantsDir is the folder in which [Load] found them. Their paths start there.
+	VariantsDir string `json:"-"`
+	Cases       []Case `json:"cases"`
 }
 
 // Case is a request, and what should come of it. It must check something.
@@ -114,9 +116,9 @@ func (c *Case) validate() error {
 		return errors.New("the prompt is missing")
 	case c.NoCall && (len(c.Calls) > 0 || c.ExtraCalls):
 		return errors.New("no_call cannot stand beside calls or extra_calls")
-	case !c.NoCall && len(c.Calls)+len(c.Forbid)+len(c.Answer) == 0:
+	case !c.NoCall && len(c.Calls)+len(c.Forbid) == 0 && !checks(c.Answer):
 		return errors.New("nothing is checked: give it calls, no_call, forbid or answer")
-	case c.SingleTurn && len(c.Answer) > 0 && !c.NoCall:
+	case c.SingleTurn && checks(c.Answer) && !c.NoCall:
 		return errors.New("single_turn ends before the answer, so it cannot be checked")
 	}
 	err := errors.Join(validateMatcher("answer", c.Answer), validateResults(c.Results))

@@ -53,9 +53,13 @@ func (s *evalSetup) load(command string, paths []string) (*eval.Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	here, _ := os.Getwd() // Without it, suites of one name share a file, and keys still tell their trials apart.
 	if !s.noLog {
-		s.runner.Saved = filepath.Join(dir, "evals", fmt.Sprintf("%.8x.jsonl", sha256.Sum256(fmt.Append(nil, command, here, paths))))
+		name := []string{command}
+		for _, path := range paths {
+			whole, _ := filepath.Abs(path) // Without it, suites share a file, and keys still tell their trials apart.
+			name = append(name, whole)
+		}
+		s.runner.Saved = filepath.Join(dir, "evals", fmt.Sprintf("%.8x.jsonl", sha256.Sum256(fmt.Append(nil, name))))
 		err = os.MkdirAll(filepath.Dir(s.runner.Saved), 0o700)
 	}
 	s.runner.Progress = s.showProgress
@@ -65,8 +69,11 @@ func (s *evalSetup) load(command string, paths []string) (*eval.Suite, error) {
 // begin forgets the last run's trials, unless they are to be resumed. Call it once
 // the settings are known to be good.
 func (s *evalSetup) begin(variants []eval.Variant) error {
-	s.runner.Variants, s.runner.MaxCost = variants, variants[0].Agent.Budget.Cost
+	s.runner.Variants = variants
 	for i := range variants {
+		if limit := variants[i].Agent.Budget.Cost; limit > 0 { // There is one cap, so the lowest holds.
+			s.runner.MaxCost = min(limit, cmp.Or(s.runner.MaxCost, s.budget.Cost, limit))
+		}
 		variants[i].Agent.Budget.Cost = 0 // Reaching the cap leaves a trial undone, not failed.
 	}
 	if s.resume || s.runner.Saved == "" {
@@ -124,7 +131,7 @@ It exits with 5 if any variant passes less than --threshold.`,
 		if err != nil {
 			return err
 		}
-		variants, err := s.variants(cmd.Context(), suite, paths, *given)
+		variants, err := s.variants(cmd.Context(), suite, *given)
 		if err != nil {
 			return err
 		} else if err := s.begin(variants); err != nil {

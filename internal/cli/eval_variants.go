@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,17 +18,17 @@ import (
 )
 
 // variants builds an agent for each variant that is given, or else for each of the suite's.
-func (s *evalSetup) variants(ctx context.Context, suite *eval.Suite, paths, given []string) (variants []eval.Variant, err error) {
-	specs, dir := jsontree.NewObject("default", nil), filepath.Dir(paths[0])
+func (s *evalSetup) variants(ctx context.Context, suite *eval.Suite, given []string) (variants []eval.Variant, err error) {
+	specs, dir := jsontree.NewObject("default", nil), "."
 	if len(given) > 0 {
 		doc, err := yamltree.Parse([]byte(strings.Join(given, "\n")))
 		if err != nil {
 			return nil, usage("--variant: %w", err)
 		}
 		specs, _ = doc.Value.(*jsontree.Object)
-		dir = "."
 	} else if len(suite.Variants) > 0 {
 		specs, _ = jsontree.ParseObject(suite.Variants)
+		dir = suite.VariantsDir
 	}
 	if len(specs.Keys()) == 0 {
 		return nil, usage("a variant is a name and its settings, as in 'scripts: {code: true}'")
