@@ -35,6 +35,12 @@ func TestLint(t *testing.T) {
 	u.Run(5, "lint", "--sarif", lookupExample("")).Has(`"ruleId":"parameter-vague"`, `"startLine":2`)
 	u.Run(0, "lint", lookupExample("vague.json"), "--off", "name-vague,description-thin,parameter-vague,parameter-undescribed")
 	u.Run(2, "lint").Has("no tools")
+	u.Run(2, "lint", "--strict", lookupExample("precise.json")).Has("--catalogue")
+	u.Run(2, "lint", "--overlay", "overlay.yaml", lookupExample("precise.json")).Has("--catalogue")
+	if err := os.Symlink(lookupExample(""), filepath.Join(u.Dir, "link")); err != nil {
+		t.Skip(err)
+	}
+	u.Run(5, "lint", "link").Has(filepath.Join("link", "vague.json:2"))
 }
 
 func TestEvalComparesTheLookupExample(t *testing.T) {
@@ -58,6 +64,28 @@ func TestEvalComparesTheLookupExample(t *testing.T) {
 	}
 	u.Run(4, append(args, "--price", "1000,1000", "--max-cost", "0.0001", "-j", "1")...).Has("--resume", "19 trials were not run")
 	u.Run(2, append(args, "--variant", "a: {cod: true}")...).Has("did you mean code")
+}
+
+func TestEvalKeepsTheLowestCapAndResumesByAnyPath(t *testing.T) {
+	t.Parallel()
+	u := clitest.New(t)
+	u.Write("suite.jsonl", `{"prompt":"Hello","no_call":true}`)
+	api := fakeapi.StartScript(t, func(int, []byte) fakeapi.Turn { return fakeapi.Say("Hi.") })
+	args := on(api, "eval", "--price", "1000,1000", "-j", "1")
+	u.Run(4, append(args, "suite.jsonl", "--variant", "a: {}", "--variant", "b: {max-cost: 0.0001}")...)
+	u.Run(4, append(args, "suite.jsonl", "--max-cost", "0.0001", "--variant", "a: {max-cost: 9}", "--variant", "b: {max-cost: 9}")...)
+	u.Run(0, append(args, "./suite.jsonl", "--resume", "--variant", "a: {}", "--variant", "b: {}")...)
+	if n := len(api.Bodies()); n != 3 {
+		t.Errorf("%d requests, want one for each run", n)
+	}
+}
+
+func TestAVariantsPathsStartAtItsOwnSuite(t *testing.T) {
+	t.Parallel()
+	u := clitest.New(t)
+	u.Write("first.jsonl", `{"prompt":"Hello","no_call":true}`)
+	api := fakeapi.StartScript(t, func(int, []byte) fakeapi.Turn { return fakeapi.Say("Hi.") })
+	u.Run(5, on(api, "eval", "first.jsonl", lookupExample("suite.yaml"))...).Has("precise against vague")
 }
 
 func TestEvalHoldsBackAScriptsWrites(t *testing.T) {

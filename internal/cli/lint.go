@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,8 +73,13 @@ func (s *setup) lint(ctx context.Context, paths, off []string) (findings []lint.
 			return nil, err
 		}
 		checked = len(tools) > 0
+	} else if s.flags.Changed("strict") || s.flags.Changed("overlay") {
+		return nil, usage("a CATALOGUE argument is checked as it is written; for --strict or --overlay, name it with --catalogue")
 	}
 	for _, root := range paths {
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			root += string(filepath.Separator) // So that a link to a folder is followed.
+		}
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || path != root && !slices.Contains([]string{".json", ".jsonl"}, strings.ToLower(filepath.Ext(path))) {
 				return err
