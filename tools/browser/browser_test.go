@@ -129,6 +129,15 @@ Age[4 textbox "Age" value="7" required]
 			<input id=c type=checkbox style=position:absolute;left:-9999px><label for=c>I take <a href=/missing>all of the terms of sale</a></label>`), `slider "Volume" value="4"`)
 		tt.Contains(t, u.do("click", "ref", u.ref("checkbox")), `of sale" checked]`)
 	})
+	check("a clickable in a clickable", func(t *testing.T) {
+		u.open(`<div onclick=0>Row <span onclick=document.body.append(6*7)>delete</span></div>`)
+		tt.Contains(t, u.do("click", "ref", u.ref(`clickable "delete"`)), "now: 42")
+	})
+	check("a pane that scrolls in a still window", func(t *testing.T) {
+		u.open(`<h1>App</h1><div id=p style="position:fixed;inset:80px 0 0;overflow:auto"></div><script>for (let i = 0; i < 900; i++) p.innerHTML += '<p>Row ' + i + '.'</script>`)
+		tt.Contains(t, u.do("scroll", "text", "bottom"), "Row 899.")
+		tt.Contains(t, u.do("scroll", "text", "top"), "Row 0.")
+	})
 	check("the uppermost modal", func(t *testing.T) {
 		u.open(`<dialog id=a><button onclick=b.showModal()>Delete</button></dialog><dialog id=b><button onclick=b.close()>Sure</button></dialog><script>a.showModal()</script>`)
 		u.do("click", "ref", u.ref(`button "Delete"`))
@@ -332,9 +341,14 @@ func TestEndlessDialogsEndWithTheirTab(t *testing.T) {
 	t.Parallel()
 	tools, site := serve(t, http.HandlerFunc(echo), browser.Options{})
 	u := newUser(t, tools, site)
-	u.open(`<script>for (;;) alert("Again")</script>`)
-	tt.Contains(t, u.do("dismiss"), "Again", "close its tab")
-	tt.Contains(t, u.do("close"), "Tab 1 has closed")
+	const nag = `<button onclick="for (;;) alert('Again')">Nag</button>`
+	otherSite := strings.Replace(site, "127.0.0.1", "localhost", 1)
+	for _, html := range []string{nag, `<iframe src="` + otherSite + "/?html=" + url.QueryEscape(nag) + `"></iframe>`} {
+		u.open(html)
+		u.do("click", "ref", u.ref("button"))
+		tt.Contains(t, u.do("dismiss"), "Again", "close its tab")
+		tt.Contains(t, u.do("close"), "has closed")
+	}
 	tt.Equal(t, u.open(`Fine`), "Fine")
 }
 

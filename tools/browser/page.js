@@ -23,6 +23,12 @@
   // Of several modal dialogs only the uppermost is live, and its backdrop fills the window.
   const topModal = () => document.elementFromPoint(0, 0)?.closest('dialog:modal') ?? document.querySelector('dialog:modal');
 
+  // scrollerOf returns whatever scrolls around an element, or around the middle of the window.
+  function scrollerOf(box = document.elementFromPoint(innerWidth / 2, innerHeight / 2)) {
+    while (box && !(box instanceof Element && box !== document.body && box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))) box = parentOf(box);
+    return box ?? (document.scrollingElement?.scrollHeight > innerHeight ? document.scrollingElement : document.body);
+  }
+
   function roleOf(el) {
     if (el.localName === 'select') return 'select';
     const stated = el.getAttribute('role')?.split(' ')[0];
@@ -93,7 +99,9 @@
       }
       return refs.get(el);
     };
-    const scrolled = scrollY > 0;
+    // Many applications keep the window still, and scroll a pane in it.
+    const pane = scrollY > 0 ? null : scrollerOf(), scrolled = scrollY > 0 || pane?.scrollTop > 0;
+    const edge = pane?.getBoundingClientRect().top ?? 0;
 
     // Text that is part of a control's name is not said again: named is set below one.
     function visit(node, outer, named, inRow) {
@@ -114,7 +122,7 @@
       if (display === 'none' || style.contentVisibility === 'hidden') return;
       const visible = style.visibility === 'visible', stated = roleOf(el);
       const isControl = controls.has(stated) || isField(el);
-      const clickable = !isControl && !named && tag !== 'label' && tag !== 'body' && (el.hasAttribute('onclick') || style.cursor === 'pointer' && outer.cursor !== 'pointer');
+      const clickable = !isControl && tag !== 'label' && tag !== 'body' && (el.hasAttribute('onclick') || !named && style.cursor === 'pointer' && outer.cursor !== 'pointer');
       const role = clickable ? 'clickable' : stated;
       const block = !display.startsWith('inline') && display !== 'contents' || tag === 'br';
       const gap = !block || named ? () => {} : inRow ? () => add(' ') : flush;
@@ -122,7 +130,7 @@
       if (display === 'table-cell' && line.trim()) add(' | ');
       gap();
       if (scrolled && block && closest > 0) {
-        const box = el.getBoundingClientRect(), distance = Math.abs(box.top);
+        const box = el.getBoundingClientRect(), distance = Math.abs(box.top - edge);
         if (box.height && distance < closest && style.position !== 'fixed' && style.position !== 'sticky' && outer.flows) [top, closest] = [lines.length, distance];
       }
       if (!visible) { // Its children may still show.
@@ -155,7 +163,7 @@
       if (marks) prefix = level ? '#'.repeat(Math.min(level, 6)) + ' ' : '- ';
 
       const inherited = { visibility: style.visibility, whiteSpaceCollapse: style.whiteSpaceCollapse, cursor: style.cursor,
-        flows: scrolled && outer.flows && style.position !== 'fixed' && style.position !== 'sticky' };
+        flows: el === pane || outer.flows && style.position !== 'fixed' && style.position !== 'sticky' };
       // A row of data is one line. A table that lays out a page is not.
       const row = inRow || display === 'table-row' && el.textContent.length < maxLine;
       for (const child of tag === 'details' && !el.open ? el.querySelectorAll(':scope > summary') : childrenOf(el)) visit(child, inherited, named, row);
@@ -164,7 +172,7 @@
     }
 
     const start = root ? elementOf(root) : topModal() ?? document.documentElement;
-    if (start) visit(start, { visibility: 'visible', flows: true }, false, false);
+    if (start) visit(start, { visibility: 'visible', flows: !pane }, false, false);
     flush();
     if (root && start.href) lines.push('Links to ' + start.href);
     if (root && start.options) for (const option of start.options) lines.push(option.label.toWellFormed());
@@ -290,13 +298,10 @@
       this.announce(el);
     },
 
-    // scroll moves whatever scrolls around an element, or around the middle of the window.
+    // scroll brings an element into view or, given a direction, moves what scrolls around it.
     scroll(ref, direction) {
-      const el = ref ? elementOf(ref) : document.elementFromPoint(innerWidth / 2, innerHeight / 2);
-      if (ref && !direction) return el.scrollIntoView({ behavior: 'instant' });
-      let box = el;
-      while (box && !(box instanceof Element && box !== document.body && box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))) box = parentOf(box);
-      box ??= document.scrollingElement.scrollHeight > innerHeight ? document.scrollingElement : document.body;
+      if (ref && !direction) return elementOf(ref).scrollIntoView({ behavior: 'instant' });
+      const box = scrollerOf(ref ? elementOf(ref) : undefined);
       const page = Math.min(box.clientHeight, innerHeight) * 0.9;
       box.scrollBy({ top: { up: -page, top: -box.scrollHeight, bottom: box.scrollHeight }[direction] ?? page, behavior: 'instant' });
     },

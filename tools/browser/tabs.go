@@ -220,6 +220,8 @@ func (b *chromium) closeTab(ctx context.Context) error {
 	t := b.current()
 	if d := b.openDialog(); d != nil {
 		t = b.tabOf(d.session)
+		// Chromium crashes if it closes a tab while we have yet to answer a frame's dialog.
+		post(b, d.session, page.Disable, cdp.Empty{})
 	}
 	if t == nil {
 		return errGone
