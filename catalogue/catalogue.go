@@ -74,7 +74,7 @@ type entry struct {
 func Parse(text []byte) (toolpost.Tools, error) {
 	tools, err := parseStream(text)
 	if err != nil && len(text) < 4<<20 {
-		if relaxed, relaxErr := hujson.Standardize(bytes.Clone(text)); relaxErr == nil {
+		if relaxed, relaxErr := hujson.Standardize(append(bytes.Clone(text), '\n')); relaxErr == nil {
 			tools, err = parseStream(relaxed)
 		}
 	}

@@ -254,6 +254,9 @@ func TestAProviderFailureIsNotAFailedCase(t *testing.T) {
 	if report, err := runner.Run(t.Context(), oneCase(t, "answer: found")); !errors.Is(err, toolpost.ErrUnavailable) || report.NotRun != 1 {
 		t.Errorf("in a sub-agent: %v\n%v", err, report)
 	}
+	if _, err := runner.Run(t.Context(), oneCase(t, "forbid: [refnd]")); !errors.Is(err, toolpost.ErrConfig) {
+		t.Errorf("a misspelt forbidden tool gave %v", err)
+	}
 	if _, err := runner.Run(t.Context(), oneCase(t, "calls: [{tool: ordr}]")); !errors.Is(err, toolpost.ErrConfig) {
 		t.Errorf("a misspelled tool: %v", err)
 	}

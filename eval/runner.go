@@ -103,6 +103,7 @@ func (r *Runner) validate(ctx context.Context, suite *Suite) error {
 	} else if len(r.Variants) == 0 || r.Repeats < 0 || r.Jobs < 0 || r.MaxCost < 0 {
 		return invalid("an eval needs a variant, and repeats, jobs and cost cannot be negative")
 	}
+	matched := map[string]bool{} // the forbidden names that some variant has
 	for i, v := range r.Variants {
 		switch {
 		case v.Agent.Model == nil:
@@ -117,11 +118,19 @@ func (r *Runner) validate(ctx context.Context, suite *Suite) error {
 			if _, err := s.Tools(ctx); err != nil {
 				return invalid("%w", err)
 			}
+			for _, name := range s.Forbid {
+				matched[name] = matched[name] || len(s.toolsNamed(name)) > 0 || strings.ContainsAny(name, "*?[")
+			}
 			for _, x := range s.Calls {
 				if len(s.toolsNamed(x.Tool)) == 0 {
 					return invalid("case %s expects a call to %s, and the variant %q has no such tool", suite.id(j), x.Tool, v.Name)
 				}
 			}
+		}
+	}
+	for name, found := range matched {
+		if !found { // The check could hardly fail.
+			return invalid("a case forbids %s, and no variant has such a tool", name)
 		}
 	}
 	return nil

@@ -128,7 +128,7 @@ func tidy(text []byte) ([]byte, bool) {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > 100_000 {
 		return nil, false // hujson recurses without a limit.
 	}
-	text, err := hujson.Minimize(bytes.Clone(text))
+	text, err := hujson.Minimize(append(bytes.Clone(text), '\n'))
 	return text, err == nil
 }
 

@@ -85,7 +85,7 @@ func (s *agentSetup) agent(ctx context.Context, journal toolpost.Journal) (*tool
 	var err error
 	if s.schema != "" {
 		if agent.Output, err = userfile.Read(s.schema); err == nil {
-			agent.Output, err = hujson.Minimize(agent.Output)
+			agent.Output, err = hujson.Minimize(append(agent.Output, '\n')) // A last comment needs its newline.
 		}
 		if err != nil {
 			return nil, usage("--schema %s: %w", s.schema, err)
