@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolpost/toolpost"
+	"github.com/toolpost/toolpost/internal/declare"
 )
 
 func toolsCommand(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ func toolsCommand(a *app) *cobra.Command {
 // withoutOwn leaves out the gate's own tools, which the user did not ask for.
 func withoutOwn(tools []*toolpost.Tool) []*toolpost.Tool {
 	return slices.DeleteFunc(tools, func(t *toolpost.Tool) bool {
-		return t.Group == "toolpost" && (t.Name == "read_result" || t.Name == "job_status")
+		return t.Group == declare.OwnGroup && (t.Name == "read_result" || t.Name == "job_status")
 	})
 }
 

@@ -43,10 +43,8 @@ func Postgres(t testing.TB) *PostgresServer {
 	if out, err := s.command("initdb", "-D", s.dir, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	_, s.port, err = net.SplitHostPort(FreeAddress(t))
 	s.must(err)
-	s.port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	s.must(listener.Close())
 	s.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", s.port)
 	s.Start()
 	return s

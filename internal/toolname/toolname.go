@@ -12,7 +12,7 @@ const maxLength = 64
 // Legal returns name if it is at most 64 letters, digits, hyphens and
 // underscores, and otherwise its [Distinct] form.
 func Legal(name string) string {
-	if len(name) <= maxLength && replaceIllegal(name) == name {
+	if len(name) <= maxLength && Sanitize(name) == name {
 		return name
 	}
 	return Distinct(name, name)
@@ -22,11 +22,12 @@ func Legal(name string) string {
 // depends on no other tool's name.
 func Distinct(name, identity string) string {
 	sum := sha256.Sum256([]byte(identity))
-	name = replaceIllegal(name)
+	name = Sanitize(name)
 	return fmt.Sprintf("%s_%x", name[:min(len(name), maxLength-9)], sum[:4])
 }
 
-func replaceIllegal(name string) string {
+// Sanitize replaces each character that a provider could refuse with an underscore.
+func Sanitize(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
 			return r

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpost/toolpost"
 	"github.com/toolpost/toolpost/internal/preview"
+	"github.com/toolpost/toolpost/internal/toolname"
 	"github.com/toolpost/toolpost/schema"
 )
 
@@ -55,7 +56,7 @@ func (t *Transcript) adaptTools(definitions []toolpost.Definition, dialect schem
 		}
 		tool := Tool{Definition: d, WireName: Legal(d.Name), Adapted: a}
 		if tool.WireName != d.Name && wanted[tool.WireName] > 1 {
-			tool.WireName = withHash(tool.WireName, d.Name)
+			tool.WireName = toolname.Distinct(tool.WireName, d.Name)
 		}
 		for _, example := range d.Examples {
 			tool.Description += "\nExample: " + string(Object(example))
@@ -121,26 +122,15 @@ func (t *Transcript) Call(id, wireName string, arguments []byte) toolpost.Call {
 
 // Legal returns a name that every provider accepts: the name itself if it can.
 func Legal(name string) string {
-	legal := sanitize(name)
+	legal := toolname.Sanitize(name)
 	if legal == "" || legal[0] == '-' || legal[0] >= '0' && legal[0] <= '9' {
 		legal = "_" + legal
 	}
 	if len(legal) > 64 {
-		return withHash(legal, name)
+		return toolname.Distinct(legal, name)
 	}
 	return legal
 }
-
-func sanitize(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, s)
-}
-
-func withHash(stem, of string) string { return stem[:min(len(stem), 55)] + "_" + Hash(of)[:8] }
 
 // Hash returns 64 hexadecimal digits that depend on s alone.
 func Hash(s string) string {
@@ -151,7 +141,7 @@ func Hash(s string) string {
 // PortableID rewrites another provider's call id, always in the same way, to the
 // alphabet and length that all but Mistral accept.
 func PortableID(id string) string {
-	if id != "" && len(id) <= 40 && sanitize(id) == id {
+	if id != "" && len(id) <= 40 && toolname.Sanitize(id) == id {
 		return id
 	}
 	return "call_" + Hash(id)[:24]
